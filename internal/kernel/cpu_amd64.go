@@ -1,0 +1,31 @@
+package kernel
+
+import x86 "golang.org/x/sys/cpu"
+
+// available lists the kernel sets that this processor runs, fastest first.
+func available() []vectors {
+	sets := []vectors{{}}
+	if f := &x86.X86; !f.HasAVX2 || !f.HasFMA || !f.HasBMI2 || !f.HasPCLMULQDQ {
+		return sets
+	}
+	avx2 := vectors{
+		finite: finiteAVX2, shift: shiftAVX2, mul: mulAVX2, add: addAVX2, span: spanAVX2, offsets: offsetsAVX2, pack: packAVX2,
+		scatterDD: scatterDDAVX2, tokenize: tokenizeAVX2,
+		shortInts: shortIntsAVX2, shortReals: shortRealsAVX2, longDigits: longDigitsAVX2, divide: divideAVX2,
+		tiles: []tiling{
+			{rows: 4, lanes: 4, plain: []tile{gram4x4, gram4x8, gram4x12}, weighted: []tile{gram4x4W, gram4x8W, gram4x12W}},
+			{rows: 2, lanes: 4, plain: []tile{gram2x4, gram2x8}, weighted: []tile{gram2x4W, gram2x8W}},
+		},
+	}
+	avx2.gather = append(avx2.gather, gather4, gather8, gather12, gather16)
+	avx2.scatter = append(avx2.scatter, scatter4, scatter8, scatter12, scatter16)
+	sets = append([]vectors{avx2}, sets...)
+	if !x86.X86.HasAVX512F {
+		return sets
+	}
+	avx512 := avx2
+	avx512.tiles = append([]tiling{
+		{rows: 8, lanes: 8, plain: []tile{gram8x8, gram8x16, gram8x24}, weighted: []tile{gram8x8W, gram8x16W, gram8x24W}},
+	}, avx2.tiles...)
+	return append([]vectors{avx512}, sets...)
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func columnKernels() {
+	function("finiteAVX2", "(src *float64, n int) bool")
+	finite(func(reg.VecVirtual, reg.Register, int) {})
+	shift()
+	function("mulAVX2", "(dst, a, b *float64, n int)")
+	elementwise(VMULPD, "a", "b")
+	function("addAVX2", "(dst, src *float64, n int)")
+	elementwise(VADDPD, "dst", "src")
+	span()
+	offsets()
+}
+
+// finite tests src, and hands each of its vectors to also.
+func finite(also func(x reg.VecVirtual, i reg.Register, offset int)) {
+	src, nans := argument("src"), zeroVector()
+	each(argument("n"), 8, func(i reg.GPVirtual) {
+		for k := range 2 {
+			x := load(indexed(src, i, 8, 32*k))
+			VPOR(op3(VSUBPD, x, x), nans, nans)
+			also(x, i, 32*k)
+		}
+	})
+	result := GP8()
+	VPTEST(nans, nans)
+	SETEQ(result)
+	Store(result, ReturnIndex(0))
+	finish()
+}
+
+func shift() {
+	function("shiftAVX2", "(dst, src *float64, n int, pilot float64) bool")
+	dst, pilot := argument("dst"), YMM()
+	VBROADCASTSD(Load(Param("pilot"), XMM()), pilot)
+	finite(func(x reg.VecVirtual, i reg.Register, offset int) {
+		VMOVUPD(op3(VSUBPD, pilot, x), indexed(dst, i, 8, offset))
+	})
+}
+
+func elementwise(instruction func(...Op), left, right string) {
+	dst, a, b := argument("dst"), argument(left), argument(right)
+	each(argument("n"), 8, func(i reg.GPVirtual) {
+		for k := range 2 {
+			VMOVUPD(op3(instruction, indexed(b, i, 8, 32*k), load(indexed(a, i, 8, 32*k))), indexed(dst, i, 8, 32*k))
+		}
+	})
+	finish()
+}
+
+func span() {
+	function("spanAVX2", "(ids *int32, n int) (lo, hi int32)")
+	ids := argument("ids")
+	ends := []reg.VecVirtual{load(at(ids, 0)), load(at(ids, 0))}
+	picks := []func(...Op){VPMINSD, VPMAXSD}
+	each(argument("n"), 16, func(i reg.GPVirtual) {
+		a, b := load(indexed(ids, i, 4, 0)), load(indexed(ids, i, 4, 32))
+		for k, pick := range picks {
+			pick(op3(pick, a, b), ends[k], ends[k])
+		}
+	})
+	for k, pick := range picks {
+		v, result := ends[k], GP32()
+		pick(op3(VPERMQ, U8(0x4e), v), v, v)
+		pick(op3(VPSHUFD, U8(0x4e), v), v, v)
+		pick(op3(VPSHUFD, U8(0xb1), v), v, v)
+		VMOVD(v.AsX(), result)
+		Store(result, ReturnIndex(k))
+	}
+	finish()
+}
+
+func offsets() {
+	function("offsetsAVX2", "(dst *int32, src *int64, n int, lo, size int64)")
+	dst, src := argument("dst"), argument("src")
+	broadcast := func(instruction func(...Op), name string) reg.VecVirtual {
+		v := YMM()
+		VMOVQ(argument(name), v.AsX())
+		instruction(v.AsX(), v)
+		return v
+	}
+	lo, size, zero := broadcast(VPBROADCASTQ, "lo"), broadcast(VPBROADCASTD, "size"), zeroVector()
+	each(argument("n"), 8, func(i reg.GPVirtual) {
+		a, b := op3(VPSUBQ, lo, load(indexed(src, i, 8, 0))), op3(VPSUBQ, lo, load(indexed(src, i, 8, 32)))
+		halves := func(pick uint8) reg.VecVirtual {
+			v := YMM()
+			VSHUFPS(U8(pick), b, a, v)
+			return op3(VPERMQ, U8(0xd8), v)
+		}
+		digit, high, old := halves(0x88), halves(0xdd), load(indexed(dst, i, 4, 0))
+		outside := op3(VPCMPEQD, op3(VPMAXUD, size, digit), digit)
+		VPOR(op3(VPSRAD, U8(31), old), outside, outside)
+		VPOR(op3(VPCMPEQD, zero, op3(VPCMPEQD, zero, high)), outside, outside)
+		VMOVDQU(vex3(VPOR, outside, op3(VPADDD, digit, op3(VPMULLD, size, old))), indexed(dst, i, 4, 0))
+	})
+	finish()
+}

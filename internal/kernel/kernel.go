@@ -1,0 +1,63 @@
+// Package kernel holds the loops where the time goes.
+//
+// Each kernel has a plain Go twin, which defines it, and on amd64 generated
+// assembly that is chosen at run time. The exported functions check bounds, so
+// that no argument can make the assembly touch memory outside its slices.
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/cofactor/cofactor/internal/dd"
+	"github.com/cofactor/cofactor/internal/memory"
+)
+
+//go:generate go run ./gen -out vector_amd64.s -stubs vector_amd64.go -pkg kernel
+
+// Real is a precision that sums can be kept in.
+type Real interface{ float64 | dd.Float }
+
+// Precise reports whether T is double-double.
+func Precise[T Real]() bool {
+	var x T
+	return unsafe.Sizeof(x) > 8
+}
+
+// From converts x to T.
+func From[T Real](x dd.Float) T {
+	return *(*T)(unsafe.Pointer(&x)) // Hi comes first.
+}
+
+// Wide converts x to a normal double-double.
+func Wide[T Real](x T) dd.Float {
+	if unsafe.Sizeof(x) > 8 {
+		return (*dd.Float)(unsafe.Pointer(&x)).Normal()
+	}
+	return dd.Float{Hi: *(*float64)(unsafe.Pointer(&x))}
+}
+
+func singles[T Real](s []T) []float64 { return memory.Cast[float64](s) }
+func pairs[T Real](s []T) []dd.Float  { return memory.Cast[dd.Float](s) }
+
+// vectors holds the assembly that this processor can run. A nil field leaves
+// the work to the plain twin.
+type vectors struct {
+	finite     func(src *float64, n int) bool
+	shift      func(dst, src *float64, n int, pilot float64) bool
+	mul        func(dst, a, b *float64, n int)
+	add        func(dst, src *float64, n int)
+	span       func(ids *int32, n int) (lo, hi int32)
+	offsets    func(dst *int32, src *int64, n int, lo, size int64)
+	pack       func(z *float64, stride int, a, b, c, d *float64, n int)
+	gather     []func(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
+	scatter    []func(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
+	scatterDD  func(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n, quads int)
+	tiles      []tiling
+	tokenize   func(ends *uint32, text *byte, from, to int, separator byte) (fields, lines int, irregular bool)
+	shortInts  func(dst *int64, odd *int32, text *byte, ends *uint32, stride, n, trim int) int
+	shortReals func(dst *float64, odd *int32, text *byte, ends *uint32, stride, n, trim int) int
+	longDigits func(dst *uint64, powers *float64, odd *int32, text *byte, ends *uint32, stride, n, trim int, limit uint32) int
+	divide     func(dst *uint64, powers *float64, n int)
+}
+
+var cpu = available()[0]

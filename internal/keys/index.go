@@ -1,0 +1,225 @@
+// Package keys turns keys into dense ids: tuples of integers by an [Index], and
+// text by a [Dictionary]. Ids count from zero in order of first appearance.
+// Once the inserts are over, any number of goroutines may look up.
+package keys
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/memory"
+)
+
+// An Index numbers tuples. While they lie in a small enough box it keeps an
+// array with a cell for each point of the box; after that, a hash table.
+type Index struct {
+	arity, count int
+	tuples       []int64 // Tuple id is tuples[id·arity:][:arity].
+
+	maxCells int64
+	lo, size []int64 // The box.
+	cells    []int32 // The id at each point, or -1; nil once hashed.
+	identity bool    // Each id equals its cell's offset.
+	offsets  []int32
+
+	hashed table
+}
+
+// NewIndex returns an empty Index, sized for about expected tuples.
+func NewIndex(arity, expected int) *Index {
+	x := &Index{arity: arity, maxCells: min(1<<18+32*int64(expected), 1<<30), lo: make([]int64, arity), size: make([]int64, arity)}
+	x.cells, x.identity = []int32{-1}, true
+	return x
+}
+
+// Len returns the number of tuples.
+func (x *Index) Len() int { return x.count }
+
+// Tuple returns the tuple that has this id.
+func (x *Index) Tuple(id int) []int64 { return x.tuples[id*x.arity:][:x.arity] }
+
+// Lookup sets ids[i] to the id of row i of columns, or to -1.
+func (x *Index) Lookup(ids []int32, columns [][]int64) {
+	if x.cells == nil {
+		x.probe(ids, columns, false)
+		return
+	}
+	inside := x.locate(ids, columns)
+	switch {
+	case x.identity && x.count == len(x.cells):
+	case inside:
+		kernel.Take(ids, x.cells, ids)
+	default:
+		for i, offset := range ids {
+			if offset >= 0 {
+				ids[i] = x.cells[offset]
+			}
+		}
+	}
+}
+
+// Insert sets ids[i] to the id of row i of columns, numbering new tuples.
+func (x *Index) Insert(ids []int32, columns [][]int64) {
+	x.offsets = memory.Resize(x.offsets, len(ids))
+	if x.cells != nil && !x.locate(x.offsets, columns) {
+		var box Box
+		box.Cover(columns, len(ids))
+		if x.Reserve(box, 0); x.cells != nil {
+			x.locate(x.offsets, columns)
+		}
+	}
+	if x.cells == nil {
+		x.probe(ids, columns, true)
+		return
+	}
+	kernel.Take(ids, x.cells, x.offsets)
+	if lo, _ := kernel.Span(ids); lo >= 0 {
+		return
+	}
+	for i, offset := range x.offsets {
+		if x.cells[offset] < 0 {
+			x.identity = x.identity && int(offset) == x.count
+			x.cells[offset] = x.add(columns, i)
+		}
+		ids[i] = x.cells[offset]
+	}
+}
+
+func (x *Index) add(columns [][]int64, row int) int32 {
+	at := len(x.tuples)
+	x.tuples = memory.Extend(x.tuples, at+x.arity)
+	for c, column := range columns {
+		x.tuples[at+c] = column[row]
+	}
+	x.count++
+	return int32(x.count - 1)
+}
+
+// locate finds each row's cell, and reports whether all lie in the box.
+func (x *Index) locate(offsets []int32, columns [][]int64) bool {
+	clear(offsets)
+	for c, column := range columns {
+		kernel.Offsets(offsets, column[:len(offsets)], x.lo[c], x.size[c])
+	}
+	lo, _ := kernel.Span(offsets)
+	return lo >= 0
+}
+
+// A Box bounds tuples, inclusively.
+type Box struct{ lo, hi []int64 }
+
+// Cover widens b to hold the first n rows of columns.
+func (b *Box) Cover(columns [][]int64, n int) {
+	for c, column := range columns {
+		if n == 0 {
+			return
+		}
+		if c == len(b.lo) {
+			b.lo, b.hi = append(b.lo, math.MaxInt64), append(b.hi, math.MinInt64)
+		}
+		lo, hi := b.lo[c], b.hi[c]
+		for _, v := range column[:n] {
+			lo, hi = min(lo, v), max(hi, v)
+		}
+		b.lo[c], b.hi[c] = lo, hi
+	}
+}
+
+// Reserve makes room for up to n tuples within box.
+func (x *Index) Reserve(box Box, n int) {
+	if x.cells == nil || len(box.lo) == 0 {
+		return
+	}
+	volume := 1.0
+	for c := range x.size {
+		lo, hi := box.lo[c], box.hi[c]
+		if oldLo, oldHi := x.lo[c], x.lo[c]+x.size[c]-1; x.count > 0 {
+			// A side that moves doubles the range, so that few moves are needed.
+			lo, hi = min(lo, oldLo), max(hi, oldHi)
+			if lo < oldLo && oldLo-x.size[c] < oldLo {
+				lo = min(lo, oldLo-x.size[c])
+			}
+			if hi > oldHi && oldHi+x.size[c] > oldHi {
+				hi = max(hi, oldHi+x.size[c])
+			}
+		}
+		x.lo[c], x.size[c] = lo, hi-lo+1
+		volume *= float64(uint64(hi-lo)) + 1
+	}
+	x.tuples = memory.Extend(x.tuples, int(min(float64(n), volume))*x.arity)[:len(x.tuples)]
+	x.cells, x.identity = nil, x.count == 0
+	if volume <= float64(x.maxCells) {
+		x.cells = memory.Make[int32](int(volume))
+		kernel.Fill(x.cells, -1)
+	}
+	for id := range x.count {
+		var offset int64
+		var hash uint64
+		for c, v := range x.Tuple(id) {
+			offset, hash = offset*x.size[c]+v-x.lo[c], Mix(hash, v)
+		}
+		if x.cells != nil {
+			x.cells[offset] = int32(id)
+		} else {
+			x.hashed.reserve(id + 1)
+			x.hashed.place(entry(hash, int32(id)))
+		}
+	}
+	if x.cells == nil {
+		x.hashed.reserve(x.count)
+	}
+}
+
+// Mix folds one more word of a tuple into its hash.
+func Mix(hash uint64, word int64) uint64 {
+	hi, lo := bits.Mul64(hash^uint64(word)^0x2545f4914f6cdd1d, 0x9e3779b97f4a7c15)
+	return (hi ^ lo) * 0xd6e8feb86659fd93
+}
+
+func (x *Index) probe(ids []int32, columns [][]int64, insert bool) {
+	var buffer [stretch]uint64
+	for from := 0; from < len(ids); from += stretch {
+		hashes := buffer[:min(stretch, len(ids)-from)]
+		clear(hashes)
+		for _, column := range columns {
+			for i, v := range column[from:][:len(hashes)] {
+				hashes[i] = Mix(hashes[i], v)
+			}
+		}
+		if insert {
+			x.hashed.reserve(x.count + len(hashes))
+		}
+		x.hashed.guess(ids[from:], hashes)
+		for i, hash := range hashes {
+			row := from + i
+			if id := ids[row]; id >= 0 && x.equal(id, columns, row) {
+				continue
+			}
+			ids[row] = x.hashed.find(hash, func(id int32) bool { return x.equal(id, columns, row) })
+			if ids[row] < 0 && insert {
+				ids[row] = x.add(columns, row)
+				x.hashed.place(entry(hash, ids[row]))
+			}
+		}
+	}
+}
+
+func (x *Index) equal(id int32, columns [][]int64, row int) bool {
+	for c, column := range columns {
+		if x.tuples[int(id)*len(columns)+c] != column[row] {
+			return false
+		}
+	}
+	return true
+}
+
+// Column appends column c of the tuples numbered from to to.
+func (x *Index) Column(dst []int64, c, from, to int) []int64 {
+	dst = slices.Grow(dst, to-from)
+	for id := from; id < to; id++ {
+		dst = append(dst, x.tuples[id*x.arity+c])
+	}
+	return dst
+}
