@@ -1,0 +1,167 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/table"
+)
+
+// batchTextBytes ends a batch early, so that its text stays within Arrow's offsets.
+const batchTextBytes = 16 << 20
+
+type reader struct {
+	rows    *records
+	columns []column
+	vectors []table.Vector
+	batcher *table.Batcher
+}
+
+// A column turns the fields of one column into values.
+type column struct {
+	table.Request
+	described *proto.Column
+	na        []string
+	sentinels []float64 // The spellings of a missing value that are numbers.
+	parser    kernel.Parser
+}
+
+func (s source) Read(split table.Split, requests []table.Request) (table.Reader, error) {
+	rows, err := s.records(split, chunkBytes)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{rows: rows, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
+	var sentinels []float64
+	for _, word := range s.Csv.Na {
+		if v := parse([]byte(word), nil); v.kind == table.Int || v.kind == table.Float {
+			sentinels = append(sentinels, v.real)
+		}
+	}
+	for _, request := range requests {
+		r.columns = append(r.columns, column{Request: request, described: s.Columns[request.Column], na: s.Csv.Na, sentinels: sentinels})
+	}
+	return r, nil
+}
+
+func (r *reader) Progress() float64 { return r.rows.progress() }
+func (r *reader) Close() error      { return r.rows.in.Close() }
+
+func (r *reader) Next() (arrow.RecordBatch, error) {
+	n, limit, start := 0, table.BatchRows(len(r.columns)), r.rows.offset()
+	for i, c := range r.columns {
+		v := &r.vectors[i]
+		if v.Reset(c.Type, limit); table.Coded(c.Type) {
+			v.Strings = v.Strings.Reuse()
+		}
+	}
+	for n < limit && r.rows.offset() < start+batchTextBytes {
+		rows, err := r.rows.next(limit - n)
+		if errors.Is(err, io.EOF) && n > 0 {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		for i := range r.columns {
+			c := &r.columns[i]
+			if f := rows.column(c.Column); !c.read(&r.vectors[i], n, &f) {
+				return nil, table.ErrStale
+			}
+		}
+		n += rows.rows
+	}
+	for i := range r.vectors {
+		r.vectors[i].Truncate(n)
+	}
+	return r.batcher.Batch(r.vectors, n), nil
+}
+
+// read puts the fields into v from row at on, and reports whether they all fit
+// the column's type.
+func (c *column) read(v *table.Vector, at int, f *kernel.Fields) bool {
+	var odd []int32
+	switch c.Type {
+	case table.Text:
+		return c.readText(v, at, f)
+	case table.Int:
+		odd = c.parser.Ints(v.Ints[at:], f)
+	case table.Float:
+		odd = c.parser.Reals(v.Floats[at:], f)
+	default:
+		return c.readEach(v, at, f)
+	}
+	for _, i := range odd {
+		if !c.store(v, at+int(i), f.At(int(i))) {
+			return false
+		}
+	}
+	for i := at; len(c.sentinels) > 0 && i < at+f.N; i++ {
+		if c.Type == table.Float && slices.Contains(c.sentinels, v.Floats[i]) ||
+			c.Type == table.Int && slices.Contains(c.sentinels, float64(v.Ints[i])) {
+			v.SetMissing(i)
+		}
+	}
+	return true
+}
+
+// readEach parses a run of equal fields once: dates often come sorted.
+func (c *column) readEach(v *table.Vector, at int, f *kernel.Fields) bool {
+	var last []byte
+	for i := range f.N {
+		field := f.At(i)
+		if i > 0 && c.Type != table.BigInt && string(field) == string(last) && v.Valid.Has(at+i-1) {
+			v.Ints[at+i] = v.Ints[at+i-1]
+		} else if last = field; !c.store(v, at+i, field) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *column) store(v *table.Vector, i int, field []byte) bool {
+	x := parse(field, c.na)
+	if x.kind == table.Null {
+		v.SetMissing(i)
+	}
+	switch {
+	case c.Type == table.Float:
+		v.Floats[i] = x.real
+	case c.Type == table.BigInt:
+		digits, _ := unquote(field)
+		v.Codes[i] = v.Strings.Add(bytes.TrimPrefix(bytes.TrimSpace(digits), []byte("+")))
+	case c.Type == table.Timestamp && x.kind == table.Date:
+		v.Ints[i] = x.whole * table.TicksPerDay(table.Timestamp)
+	default:
+		v.Ints[i] = x.whole
+	}
+	return widen(c.Type, x.kind) == c.Type
+}
+
+func (c *column) readText(v *table.Vector, at int, f *kernel.Fields) bool {
+	var last []byte
+	var code int32
+	for i := range f.N {
+		text, quoted := unquote(f.At(i))
+		if len(text) <= 4 || c.na != nil {
+			if na := c.described.BareNa; na != proto.BareNa_BARE_NA_MISSING && !quoted && string(text) == "NA" {
+				if na == proto.BareNa_BARE_NA_UNDECIDED {
+					return false
+				}
+			} else if spellsMissing(text, quoted, c.na) {
+				v.SetMissing(at + i)
+			}
+		}
+		if i == 0 || string(text) != string(last) {
+			code = v.Strings.Add(text)
+			last = v.Strings.At(int(code))
+		}
+		v.Codes[at+i] = code
+	}
+	return true
+}

@@ -1,0 +1,238 @@
+package csv
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/table"
+)
+
+const (
+	// chunkBytes keeps a chunk and its field positions in the second-level cache.
+	chunkBytes = 192 << 10
+	// MaxRowBytes is the longest row. It bounds what an open quote can swallow.
+	MaxRowBytes = 64 << 20
+)
+
+// records cuts a stream into rows, a chunk at a time.
+type records struct {
+	source source
+	in     *stream
+	reader io.Reader
+
+	text    []byte // The chunk is text[kernel.Margin:end].
+	end     int
+	base    int64    // The offset in the file of text[0].
+	ends    []uint32 // ends[0] closes the last row taken; the rest close the fields of whole rows.
+	lines   int      // The number of rows in ends.
+	regular bool     // They all have the header's width.
+	store   []uint32
+	row     int64 // The number of rows taken.
+	fault   error // What comes after the rows in ends.
+}
+
+// A run is consecutive rows. Field c of row r lies between ends[r·columns+c]
+// and the next of ends.
+type run struct {
+	text          []byte
+	ends          []uint32
+	rows, columns int
+	returns       bool // Every row ends in a carriage return.
+}
+
+func (r run) column(c int) kernel.Fields {
+	f := kernel.Fields{Text: r.text, Ends: r.ends[c:], Stride: r.columns, N: r.rows}
+	if r.returns && c == r.columns-1 {
+		f.Trim = 1
+	}
+	return f
+}
+
+func newRecords(s source, in *stream, reader io.Reader, offset int64, chunk int) *records {
+	r := &records{source: s, in: in, reader: reader, end: kernel.Margin, base: offset - kernel.Margin, ends: []uint32{kernel.Margin - 1}}
+	r.resize(chunk)
+	return r
+}
+
+func (r *records) resize(chunk int) {
+	text := make([]byte, chunk+2*kernel.Margin+1)
+	copy(text, r.text)
+	r.text, r.store = text, make([]uint32, chunk+kernel.Margin+2)
+}
+
+// offset returns where in the uncompressed file the next row starts.
+func (r *records) offset() int64 { return r.base + int64(r.ends[0]) + 1 }
+
+// progress returns the share of the stream that has been taken.
+func (r *records) progress() float64 {
+	taken := float64(r.offset() - r.in.from)
+	if r.source.compressed() {
+		taken *= float64(r.in.raw.count.Load()) / float64(max(1, r.base+int64(r.end)))
+	}
+	return min(1, taken/float64(max(1, r.in.to-r.in.from)))
+}
+
+// refill reads until the chunk holds a whole row.
+func (r *records) refill() error {
+	for r.lines == 0 {
+		if r.fault != nil {
+			return r.fault
+		}
+		start := int(r.ends[0]) + 1
+		r.base += int64(start - kernel.Margin)
+		r.end = kernel.Margin + copy(r.text[kernel.Margin:], r.text[start:r.end])
+		r.ends = append(r.store[:0], kernel.Margin-1)
+		if chunk := len(r.text) - 2*kernel.Margin - 1; r.end-kernel.Margin == chunk {
+			if chunk >= MaxRowBytes {
+				return r.errorAt(kernel.Margin, "the row is over the limit of %d MiB: is a quote left open?", MaxRowBytes>>20)
+			}
+			r.resize(min(4*chunk, MaxRowBytes))
+		}
+		read, err := fill(r.reader, r.text[r.end:len(r.text)-kernel.Margin-1])
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if r.source.Csv.BareReturns {
+			copy(read, bytes.ReplaceAll(read, []byte("\r"), []byte("\n")))
+		}
+		if r.end += len(read); err != nil && r.end > kernel.Margin && r.text[r.end-1] != '\n' {
+			r.text[r.end] = '\n'
+			r.end++
+		}
+		r.tokenize(err != nil)
+	}
+	return nil
+}
+
+func (r *records) tokenize(last bool) {
+	fields, lines, stray := kernel.Tokenize(r.store[1:], r.text, kernel.Margin, r.end, byte(r.source.Csv.Separator))
+	for fields > 0 && r.text[r.store[fields]] != '\n' {
+		fields--
+	}
+	r.store[0] = kernel.Margin - 1
+	r.ends, r.lines = r.store[:fields+1], lines
+	r.regular = r.allRegular()
+	switch rest := int(r.ends[fields]) + 1; {
+	case stray >= 0:
+		r.fault = r.errorAt(rest, `text follows a closing quote: is a quote left open, or one inside a field not written as ""?`)
+	case !last:
+	case rest == r.end:
+		r.fault = io.EOF
+	case r.in.to < r.source.Size:
+		r.fault = table.ErrStale // The cut fell on a line break inside quotes.
+	default:
+		r.fault = r.errorAt(rest, "a quote is opened and never closed")
+	}
+}
+
+// A placedError finds its line only when it is shown, since that reads the file.
+type placedError struct {
+	source source
+	offset int64
+	cause  string
+}
+
+func (e placedError) Error() string { return e.source.place(e.offset) + ": " + e.cause }
+
+func (r *records) errorAt(position int, format string, args ...any) error {
+	return placedError{r.source, r.base + int64(position), fmt.Sprintf(format, args...)}
+}
+
+// width returns the number of fields in the next row.
+func (r *records) width() int {
+	n := 1
+	for r.text[r.ends[n]] != '\n' {
+		n++
+	}
+	return n
+}
+
+func (r *records) take(rows, columns int) run {
+	taken := run{text: r.text, ends: r.ends[:rows*columns+1], rows: rows, columns: columns}
+	r.ends, r.lines = r.ends[rows*columns:], r.lines-rows
+	return taken
+}
+
+// skipBlank passes over the next row if it is a blank line. In a table of one
+// column, that is a missing value instead.
+func (r *records) skipBlank() bool {
+	blank := len(r.source.Columns) != 1 && r.text[r.ends[1]] == '\n' && len(bytes.TrimSpace(r.text[r.ends[0]+1:r.ends[1]])) == 0
+	if blank {
+		r.take(1, 1)
+	}
+	return blank
+}
+
+// header returns the fields of the first row, however many.
+func (r *records) header() ([][]byte, error) {
+	for r.lines == 0 || r.skipBlank() {
+		if err := r.refill(); errors.Is(err, io.EOF) {
+			return nil, fmt.Errorf("%s is empty", r.source.Path)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	row := r.take(1, r.width())
+	names := make([][]byte, row.columns)
+	for c := range names {
+		f := row.column(c)
+		names[c] = f.At(0)
+	}
+	return names, nil
+}
+
+// next returns at least one row and at most limit, or io.EOF. They are valid
+// until the next call.
+func (r *records) next(limit int) (run, error) {
+	for r.lines == 0 || r.skipBlank() {
+		if err := r.refill(); err != nil {
+			return run{}, err
+		}
+	}
+	columns, text, ends := len(r.source.Columns), r.text, r.ends
+	if width := r.width(); width != columns {
+		return run{}, r.errorAt(int(ends[0])+1, "the row has %d fields, but the header has %d", width, columns)
+	}
+	rows := min(limit, r.lines)
+	if !r.regular {
+		rows = 1
+		for rows < min(limit, r.lines) && r.hasWidth(rows*columns, columns) {
+			rows++
+		}
+	}
+	taken := r.take(rows, columns)
+	taken.returns = true
+	for i := columns; taken.returns && i < len(taken.ends); i += columns {
+		taken.returns = text[ends[i]-1] == '\r'
+	}
+	r.row += int64(rows)
+	return taken, nil
+}
+
+// allRegular reports whether each row in ends has the header's width: it has if
+// the counts agree and a line feed stands wherever one should.
+func (r *records) allRegular() bool {
+	text, ends, columns := r.text, r.ends, len(r.source.Columns)
+	if columns == 0 || len(ends)-1 != r.lines*columns {
+		return false
+	}
+	for i := columns; i < len(ends); i += columns {
+		if text[ends[i]] != '\n' {
+			return false
+		}
+	}
+	return true
+}
+
+// hasWidth reports whether the row after ends[first] has this many fields.
+func (r *records) hasWidth(first, columns int) bool {
+	for i := 1; i < columns; i++ {
+		if r.text[r.ends[first+i]] == '\n' {
+			return false
+		}
+	}
+	return r.text[r.ends[first+columns]] == '\n'
+}

@@ -1,0 +1,212 @@
+package csv
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/memory"
+	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/table"
+)
+
+// A survey gathers what the values of some columns say about their types.
+type survey struct {
+	source  source
+	split   table.Split
+	columns []int
+	seen    []evidence
+	parsers []kernel.Parser
+	ints    []int64
+}
+
+type evidence struct {
+	kind table.Type
+	// What the rule for a bare NA asks.
+	other, empty bool // Whether some value is no capital code, and some field is empty.
+	bareNA       *sighting
+	// Numbers and dates, words that resemble them, and other words.
+	values, lookalikes, words int64
+	firstWord                 *sighting
+	padded                    bool // Some digits have a leading zero, so they are codes.
+}
+
+type sighting struct {
+	offset int64
+	text   string
+}
+
+func newSurvey(s source, split table.Split, columns []int) *survey {
+	return &survey{source: s, split: split, columns: columns, seen: make([]evidence, len(columns)), parsers: make([]kernel.Parser, len(columns))}
+}
+
+// add looks at the next run of rows.
+func (v *survey) add(rows *records) error {
+	run, err := rows.next(1024)
+	if err != nil {
+		return err
+	}
+	v.ints = memory.Resize(v.ints, run.rows)
+	for k, c := range v.columns {
+		e, f := &v.seen[k], run.column(c)
+		var odd []int32
+		if e.kind >= table.Float {
+			odd = v.parsers[k].Reals(memory.Cast[float64](v.ints), &f)
+		} else {
+			odd = v.parsers[k].Ints(v.ints, &f)
+		}
+		for _, i := range odd {
+			e.see(f.At(int(i)), rows.base+int64(f.Ends[int(i)*f.Stride])+1, v.source.Csv.Na)
+		}
+		if plain := int64(f.N - len(odd)); plain > 0 && v.source.Csv.Na == nil {
+			e.merge(&evidence{kind: table.Int, other: true, values: plain})
+		} else if plain > 0 { // Any of them may be a spelling of missing.
+			for i := range f.N {
+				if len(odd) > 0 && int(odd[0]) == i {
+					odd = odd[1:]
+				} else {
+					e.see(f.At(i), 0, v.source.Csv.Na)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (e *evidence) see(field []byte, offset int64, na []string) {
+	text, quoted := unquote(field)
+	switch {
+	case len(text) == 0:
+		e.empty = true
+	case !quoted && string(text) == "NA":
+		if e.bareNA == nil {
+			e.bareNA = &sighting{offset: offset}
+		}
+	case spellsMissing(text, quoted, nil):
+	case !quoted && len(text) >= 2 && len(text) <= 3 && !bytes.ContainsFunc(text, func(c rune) bool { return c < 'A' || c > 'Z' }):
+	default:
+		e.other = true
+	}
+	kind := parse(field, na).kind
+	e.kind = widen(e.kind, kind)
+	switch {
+	case kind == table.Null:
+		return
+	case kind != table.Text:
+		e.values++
+		return
+	case len(bytes.Trim(text, "0123456789")) == 0:
+		e.padded = true
+		return
+	case resemblesValue(text):
+		e.lookalikes++
+	default:
+		e.words++
+	}
+	if e.firstWord == nil {
+		e.firstWord = &sighting{offset, string(text[:min(len(text), 40)])}
+	}
+}
+
+// resemblesValue reports whether text is digits and the signs that people write among them.
+func resemblesValue(text []byte) bool {
+	return bytes.ContainsAny(text, "0123456789") && len(bytes.Trim(text, "0123456789.,'+-−/: \u00a0\u202f%$€£()")) == 0
+}
+
+func (e *evidence) merge(later *evidence) {
+	e.kind = widen(e.kind, later.kind)
+	e.padded, e.other, e.empty = e.padded || later.padded, e.other || later.other, e.empty || later.empty
+	e.values, e.lookalikes, e.words = e.values+later.values, e.lookalikes+later.lookalikes, e.words+later.words
+	if e.bareNA == nil {
+		e.bareNA = later.bareNA
+	}
+	if e.firstWord == nil {
+		e.firstWord = later.firstWord
+	}
+}
+
+// describe writes the conclusions into d. They are settled if the survey was whole.
+func (v *survey) describe(d *proto.Source, whole bool) {
+	for k, c := range v.columns {
+		e, column := &v.seen[k], d.Columns[c]
+		column.Type, column.Settled, column.Doubt, column.BareNa = e.kind, whole, "", proto.BareNa_BARE_NA_MISSING
+		if e.kind != table.Text {
+			continue
+		}
+		if e.firstWord != nil && !e.padded && e.values+e.lookalikes > e.words {
+			column.Doubt = fmt.Sprintf("%s holds %q", v.source.place(e.firstWord.offset), e.firstWord.text)
+		}
+		switch {
+		case d.Csv.Na != nil || e.other:
+		case !whole:
+			column.BareNa = proto.BareNa_BARE_NA_UNDECIDED
+		case e.empty:
+			column.BareNa = proto.BareNa_BARE_NA_TEXT
+		case e.bareNA != nil:
+			column.Problem = fmt.Sprintf("%s: NA in column %s could be a code, like its other values, or a missing value; "+
+				"say which with --na '' (a code) or --na NA (missing)", v.source.place(e.bareNA.offset), column.Name)
+		}
+	}
+}
+
+func (s source) Survey(ctx context.Context, columns []int, threads int) (*proto.Source, error) {
+	s = source{protobuf.CloneOf(s.Source)}
+	parts := make([]*survey, threads)
+	look := func(ctx context.Context, i int) error {
+		parts[i] = newSurvey(s, table.Whole.Sub(i, threads), columns)
+		return s.eachRun(ctx, parts[i].split, parts[i].add)
+	}
+	err := parallel.Do(ctx, threads, threads, look)
+	if errors.Is(err, table.ErrStale) {
+		if err = s.findCuts(ctx); err == nil {
+			err = parallel.Do(ctx, threads, threads, look)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, part := range parts[1:] {
+		for k := range columns {
+			parts[0].seen[k].merge(&part.seen[k])
+		}
+	}
+	parts[0].describe(s.Source, true)
+	return s.Source, nil
+}
+
+// findCuts lists starts of rows, by reading the file from its beginning.
+func (s source) findCuts(ctx context.Context) error {
+	cuts, gap := []int64{s.Csv.Body}, s.Size/4096
+	err := s.eachRun(ctx, table.Whole, func(rows *records) error {
+		if offset := rows.offset(); offset > cuts[len(cuts)-1]+gap && offset < s.Size {
+			cuts = append(cuts, offset)
+		}
+		_, err := rows.next(1024)
+		return err
+	})
+	s.Csv.Cuts = append(cuts, s.Size)
+	return err
+}
+
+// eachRun calls step, which takes rows, until it returns an error or io.EOF.
+func (s source) eachRun(ctx context.Context, split table.Split, step func(*records) error) error {
+	rows, err := s.records(split, chunkBytes)
+	if err != nil {
+		return err
+	}
+	for err == nil {
+		if err = ctx.Err(); err == nil {
+			err = step(rows)
+		}
+	}
+	if closed := rows.in.Close(); closed != nil || errors.Is(err, io.EOF) {
+		return closed
+	}
+	return err
+}

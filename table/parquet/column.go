@@ -1,0 +1,225 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/memory"
+	"github.com/cofactor/cofactor/table"
+)
+
+// A column decodes one column's chunks.
+type column struct {
+	*leaf
+	as    table.Type
+	pages pages
+	left  int64 // Rows of the chunk in pages not yet reached.
+	skip  int64 // Rows to pass over before the next is read.
+
+	dictionary     converter
+	entries        table.Vector
+	finite         bool // No entry is a NaN.
+	dictionaryPage []byte
+
+	page      []byte
+	row, rows int          // The next row of the page, and its length.
+	present   table.Bitmap // Of the page's rows.
+	bits      table.Bitmap
+	indexed   bool
+	indices   hybrid
+	values    values // If not indexed.
+	value     int    // The next of values.
+
+	converter converter
+	taken     table.Vector
+	spread    table.Vector
+	positions []int32
+}
+
+// start moves to a chunk of so many rows.
+func (c *column) start(meta *format.ColumnMetaData, rows, skip int64) error {
+	if meta.NumValues != rows || meta.Type != c.physical {
+		return errPage
+	}
+	c.pages.codec, c.pages.offset = meta.Codec, meta.DataPageOffset
+	if d := meta.DictionaryPageOffset; d > 0 && d < meta.DataPageOffset {
+		c.pages.offset = d
+	}
+	c.left, c.skip, c.row, c.rows, c.entries = rows, skip, 0, 0, table.Vector{}
+	return nil
+}
+
+// advance moves to a page that has rows left.
+func (c *column) advance() error {
+	for c.row == c.rows || c.skip > 0 {
+		var err error
+		if c.row == c.rows {
+			err = c.nextPage()
+		} else {
+			n := int(min(c.skip, int64(c.rows-c.row), 8192))
+			c.skip -= int64(n)
+			_, err = c.read(n)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *column) nextPage() (err error) {
+	if err := c.pages.next(); err != nil {
+		return err
+	}
+	h := &c.pages.header
+	rows, encoding := h.DataPageHeader.V.NumValues, h.DataPageHeader.V.Encoding
+	switch h.Type {
+	case format.DictionaryPage:
+		return c.readDictionary(int(h.DictionaryPageHeader.V.NumValues))
+	case format.DataPageV2:
+		rows, encoding = h.DataPageHeaderV2.V.NumValues, h.DataPageHeaderV2.V.Encoding
+	case format.DataPage:
+	default:
+		return errPage
+	}
+	if c.left -= int64(rows); rows < 0 || c.left < 0 {
+		return errPage
+	} else if int64(rows) <= c.skip {
+		c.skip -= int64(rows)
+		return nil
+	}
+	if c.page, err = c.pages.body(c.page); err != nil {
+		return err
+	}
+	c.row, c.rows, c.value = 0, int(rows), 0
+	data, err := c.readLevels(h, c.page)
+	if err != nil {
+		return err
+	}
+	count := c.present.Count(c.rows)
+	if c.indexed = count > 0 && (encoding == format.RLEDictionary || encoding == format.PlainDictionary); c.indexed {
+		c.indices.reset(data[1:], int(data[0]))
+		return nil
+	}
+	return c.values.decode(c.leaf, encoding, data, count)
+}
+
+func (c *column) readDictionary(n int) (err error) {
+	if c.dictionaryPage, err = c.pages.body(c.dictionaryPage); err != nil {
+		return err
+	}
+	if err := c.values.decode(c.leaf, format.Plain, c.dictionaryPage, n); err != nil {
+		return err
+	}
+	c.entries, err = c.dictionary.convert(c.leaf, c.as, &c.values, 0, n)
+	c.finite = kernel.Finite(c.entries.Floats)
+	return err
+}
+
+// readLevels finds which of the page's rows are present, and returns its values.
+func (c *column) readLevels(h *format.PageHeader, page []byte) (data []byte, err error) {
+	var levels []byte
+	switch v2 := &h.DataPageHeaderV2.V; {
+	case h.Type == format.DataPageV2:
+		page = page[v2.RepetitionLevelsByteLength:]
+		levels, data = page[:v2.DefinitionLevelsByteLength], page[v2.DefinitionLevelsByteLength:]
+	case !c.optional:
+		data = page
+	case h.DataPageHeader.V.DefinitionLevelEncoding != format.RLE:
+		return nil, fmt.Errorf("the %v encoding of missing values is not supported", h.DataPageHeader.V.DefinitionLevelEncoding)
+	default:
+		end := 4 + int(binary.LittleEndian.Uint32(page))
+		levels, data = page[4:end], page[end:]
+	}
+	if c.present = nil; !c.optional {
+		return data, nil
+	}
+	c.bits, err = bitmap(c.bits, levels, c.rows)
+	if err == nil && c.bits.Count(c.rows) < c.rows {
+		c.present = c.bits
+	}
+	return data, err
+}
+
+// bitmap decodes n hybrid-encoded bits, in the memory of dst.
+func bitmap(dst table.Bitmap, data []byte, n int) (table.Bitmap, error) {
+	dst = memory.Resize(dst, (n+7)/8)
+	for h, done := (hybrid{data: data, width: 1}), 0; done < n; h.repeats, h.groups = 0, 0 {
+		if err := h.nextRun(); err != nil {
+			return nil, err
+		}
+		count := min(n-done, h.repeats+8*h.groups)
+		if h.groups > len(h.data) {
+			return nil, errPage
+		} else if h.groups > 0 {
+			bitutil.CopyBitmap(h.data, 0, count, dst, done)
+			h.data = h.data[h.groups:]
+		} else {
+			bitutil.SetBitsTo(dst, int64(done), int64(count), h.value != 0)
+		}
+		done += count
+	}
+	return dst, nil
+}
+
+// read returns the page's next n rows.
+func (c *column) read(n int) (v table.Vector, err error) {
+	count := n
+	if c.present != nil {
+		c.spread.Reset(c.as, n)
+		bitutil.CopyBitmap(c.present, c.row, n, c.spread.Mask(), 0)
+		c.positions = c.spread.Valid.Rows(c.positions[:0], 0, n)
+		count = len(c.positions)
+	}
+	if c.row += n; c.indexed {
+		v, err = c.lookUp(count)
+	} else {
+		v, err = c.converter.convert(c.leaf, c.as, &c.values, c.value, count)
+		c.value += count
+	}
+	if err != nil {
+		return v, err
+	}
+	if count < n {
+		switch c.spread.Strings = v.Strings; {
+		case v.Type == table.Float:
+			place(c.spread.Floats, v.Floats, c.positions)
+		case table.Coded(v.Type):
+			place(c.spread.Codes, v.Codes, c.positions)
+		default:
+			place(c.spread.Ints, v.Ints, c.positions)
+		}
+		v = c.spread
+	}
+	if c.kind == table.Float && (!c.indexed || !c.finite) {
+		v.DropNaN()
+	}
+	return v, nil
+}
+
+func place[E any](dst, src []E, positions []int32) {
+	clear(dst)
+	for i, p := range positions {
+		dst[p] = src[i]
+	}
+}
+
+func (c *column) lookUp(n int) (table.Vector, error) {
+	indices, err := c.indices.read(n)
+	if lo, hi := kernel.Span(indices); err != nil || lo < 0 || int(hi) >= c.entries.Len {
+		return table.Vector{}, errPage
+	}
+	switch c.taken.Reset(c.as, n); {
+	case c.as == table.Float:
+		kernel.Take(c.taken.Floats, c.entries.Floats, indices)
+	case table.Coded(c.as):
+		return table.Vector{Type: c.as, Len: n, Codes: indices, Strings: c.entries.Strings}, nil
+	default:
+		kernel.Take(c.taken.Ints, c.entries.Ints, indices)
+	}
+	return c.taken, nil
+}

@@ -1,0 +1,80 @@
+package parquet
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cofactor/cofactor/table"
+)
+
+// A reader reads a range of rows, which need not fall on row groups or pages.
+type reader struct {
+	file         *table.File
+	groups       []format.RowGroup // The next row group and those after it.
+	from, to     int64
+	row, nextRow int64 // The next row to read, and the first of groups[0].
+	columns      []column
+	vectors      []table.Vector
+	batcher      *table.Batcher
+}
+
+func (s source) Read(split table.Split, requests []table.Request) (table.Reader, error) {
+	f, err := s.footer()
+	if err != nil {
+		return nil, err
+	}
+	file, err := table.OpenFile(s.Source)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{file: file, groups: f.groups, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
+	r.from, r.to = split.Range(f.rows)
+	r.row = r.from
+	shared := &inflater{}
+	for _, request := range requests {
+		r.columns = append(r.columns, column{leaf: &f.leaves[request.Column], as: request.Type, pages: pages{file: file, size: s.Size, inflater: shared}})
+	}
+	return r, nil
+}
+
+func (r *reader) Progress() float64 { return float64(r.row-r.from) / float64(max(1, r.to-r.from)) }
+func (r *reader) Close() error      { return r.file.Close() }
+
+// Next ends a batch where any column's page ends, so that each column's values
+// come from one page and can often stay there.
+func (r *reader) Next() (batch arrow.RecordBatch, err error) {
+	if r.row == r.to {
+		return nil, io.EOF
+	}
+	defer damaged(r.file.Name(), &err)
+	for r.row >= r.nextRow {
+		group := &r.groups[0]
+		if skip := r.row - r.nextRow; skip < group.NumRows {
+			for i := range r.columns {
+				c := &r.columns[i]
+				if err := c.start(&group.Columns[c.chunk].MetaData, group.NumRows, skip); err != nil {
+					return nil, fmt.Errorf("column %s: %w", c.name, err)
+				}
+			}
+		}
+		r.groups, r.nextRow = r.groups[1:], r.nextRow+group.NumRows
+	}
+	n := int(min(min(r.to, r.nextRow)-r.row, int64(table.BatchRows(len(r.columns)))))
+	for i := range r.columns {
+		c := &r.columns[i]
+		if err := c.advance(); err != nil {
+			return nil, fmt.Errorf("column %s, row %d: %w", c.name, r.row+1, err)
+		}
+		n = min(n, c.rows-c.row)
+	}
+	for i := range r.columns {
+		if r.vectors[i], err = r.columns[i].read(n); err != nil {
+			return nil, fmt.Errorf("column %s, row %d: %w", r.columns[i].name, r.row+1, err)
+		}
+	}
+	r.row += int64(n)
+	return r.batcher.Batch(r.vectors, n), nil
+}

@@ -1,0 +1,100 @@
+// Package table defines how tables are read: a [Source] is cut into splits, and
+// each split is read as Arrow batches of the columns asked for.
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/bits"
+	"os"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/cofactor/cofactor/proto"
+)
+
+// ErrStale means that a reader met something that the source's description
+// rules out, such as a word among what seemed to be numbers. A Survey mends the
+// description; what was read under the old one must be dropped.
+var ErrStale = errors.New("the table is not as first described")
+
+// A Source is a table. It is safe for concurrent use.
+type Source interface {
+	// Describe returns what is known of the table. It must not be changed.
+	Describe() *proto.Source
+	// Read reads the given columns of one split.
+	Read(split Split, columns []Request) (Reader, error)
+	// Survey reads the given columns whole, and returns a description in which they are settled.
+	Survey(ctx context.Context, columns []int, threads int) (*proto.Source, error)
+	// Locate names the place of a split's row, counted from zero, for a message.
+	Locate(split Split, row int64) string
+}
+
+// A Request asks for a column in its own type, or for an Int column as Float.
+type Request struct {
+	Column int
+	Type   Type
+}
+
+// A Reader streams one split.
+type Reader interface {
+	// Next returns the next rows, valid until the next call, or io.EOF.
+	Next() (arrow.RecordBatch, error)
+	// Progress returns the share of the split that has been read.
+	Progress() float64
+	Close() error
+}
+
+// A Split is part Index of a table cut into Count runs of rows, any of which
+// may be empty. Cuts at the same fraction fall at the same row.
+type Split struct{ Index, Count int }
+
+// Whole is the split that holds every row.
+var Whole = Split{0, 1}
+
+// Sub returns part i of s cut into n.
+func (s Split) Sub(i, n int) Split { return Split{s.Index*n + i, s.Count * n} }
+
+// Range returns the share of [0, size) that falls to s.
+func (s Split) Range(size int64) (from, to int64) {
+	cut := func(i int) int64 {
+		hi, lo := bits.Mul64(uint64(size), uint64(i))
+		q, _ := bits.Div64(hi, lo, uint64(s.Count))
+		return int64(q)
+	}
+	return cut(s.Index), cut(s.Index + 1)
+}
+
+// A File is a source's open file.
+type File struct {
+	*os.File
+	source *proto.Source
+}
+
+// OpenFile opens the file of a source.
+func OpenFile(source *proto.Source) (*File, error) {
+	f, err := os.Open(source.Path)
+	if err != nil {
+		return nil, err
+	}
+	return &File{f, source}, nil
+}
+
+// Close closes the file, and fails if it is no longer the one described.
+func (f *File) Close() error {
+	info, err := f.Stat()
+	if err == nil && (info.Size() != f.source.Size || info.ModTime().UnixNano() != f.source.ModifiedNanos) {
+		err = fmt.Errorf("%s changed while it was being read", f.source.Path)
+	}
+	return errors.Join(err, f.File.Close())
+}
+
+// BatchRows returns how many rows of so many columns a batch should hold: few
+// enough to stay in cache, and enough to make each batch's overhead small.
+func BatchRows(columns int) int {
+	if columns <= 8 {
+		return 8192
+	}
+	return 2048
+}
