@@ -1,0 +1,261 @@
+package query
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cofactor/cofactor/table"
+)
+
+// MaxNodes is the most operators, functions and columns in one expression.
+const MaxNodes = 20_000
+
+// A checker resolves an expression's names and gives each node its type.
+type checker struct {
+	scope *scope
+	nodes int
+}
+
+func (s *scope) check(e *Expr) *Expr { return (&checker{scope: s}).check(e) }
+
+// check returns a checked copy of e.
+func (c *checker) check(parsed *Expr) *Expr {
+	if parsed.op == opLiteral {
+		return parsed
+	}
+	if c.nodes++; c.nodes > MaxNodes {
+		parsed.failSyntax("the expression is over the limit of %d operations", MaxNodes)
+	}
+	if parsed.op == opColumn {
+		return c.scope.column(parsed.span, c.scope.resolve(parsed.name))
+	}
+	e := &Expr{span: parsed.span, op: parsed.op, Type: table.Bool}
+	for _, arg := range parsed.args {
+		e.args = append(e.args, c.check(arg))
+	}
+	switch e.op {
+	case opIsNull:
+	case "AND", "OR", "NOT":
+		e.convert(condition)
+	case "=", "<>", "<", "<=", ">", ">=":
+		e.compare()
+	case "IN":
+		return e.member()
+	case "LIKE":
+		if subject, pattern := e.args[0], e.args[1]; subject.Type != table.Text && subject.Type != table.Null {
+			subject.failType("LIKE needs text, but %s holds %s", subject.typed(), table.Holds(subject.Type))
+		} else if pattern.op != opLiteral || pattern.Type != table.Text {
+			pattern.failSyntax("LIKE needs a pattern in single quotes")
+		}
+		e.args[0] = e.args[0].as(table.Text)
+	case "ifelse":
+		e.wants(3)
+		e.op = "CASE"
+		fallthrough
+	case "CASE", "coalesce":
+		e.choose()
+	case "i":
+		e.wants(1)
+		return e.args[0]
+	default:
+		e.calculate()
+	}
+	return e
+}
+
+func (e *Expr) wants(n int) {
+	if len(e.args) != n {
+		e.failSyntax("%s takes %s", e.op, []string{1: "one argument", 2: "two arguments", 3: "three arguments"}[n])
+	}
+}
+
+func (e *Expr) convert(to func(*Expr) *Expr) {
+	for i, arg := range e.args {
+		e.args[i] = to(arg)
+	}
+}
+
+// as casts e, which the caller has found to be allowed.
+func (e *Expr) as(t table.Type) *Expr {
+	if e.Type == t {
+		return e
+	}
+	return &Expr{span: e.span, op: opCast, args: []*Expr{e}, Type: t}
+}
+
+func numeric(e *Expr) *Expr {
+	if e.Type == table.Text {
+		e.failType("%s holds text, where a number is needed%s", e.typed(), because(e.Doubt()))
+	}
+	return e.as(table.Float)
+}
+
+func because(doubt string) string {
+	if doubt == "" {
+		return ""
+	}
+	return ": " + doubt
+}
+
+// condition takes a whole number as true unless it is zero.
+func condition(e *Expr) *Expr {
+	if e.Type != table.Bool && e.Type != table.Null && e.Type != table.Int {
+		e.failType("%s holds %s, where a condition is needed", e.typed(), table.Holds(e.Type))
+	}
+	return e.as(table.Bool)
+}
+
+func (e *Expr) calculate() {
+	e.Type = table.Float
+	switch {
+	case unary[e.op] != nil:
+		e.wants(1)
+	case binary[e.op] != nil:
+		e.wants(2)
+		if table.Temporal(e.args[0].Type) && table.Temporal(e.args[1].Type) {
+			unify(e.args)
+		}
+	case dateParts[e.op] != nil:
+		e.wants(1)
+		if arg := e.args[0]; arg.Type != table.Null && !table.Temporal(arg.Type) {
+			arg.failType("%s needs a date or a timestamp, but %s holds %s%s", e.op, arg.typed(), table.Holds(arg.Type), because(arg.Doubt()))
+		}
+		e.Type = table.Int
+		return
+	default:
+		names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(binary)), slices.Collect(maps.Keys(dateParts)), []string{"coalesce", "ifelse"})
+		names = slices.DeleteFunc(names, func(name string) bool { return name[0] < 'a' })
+		e.failSyntax("there is no function %s%s", e.op, suggest(e.op, slices.Sorted(slices.Values(names))))
+	}
+	e.convert(numeric)
+}
+
+// common returns the type that values of types a and b are compared in, if any.
+func common(a, b table.Type) (t table.Type, ok bool) {
+	a, b = min(a, b), max(a, b)
+	return b, a == b || a == table.Null || b <= table.Float || table.Temporal(a) && table.Temporal(b)
+}
+
+// adopt reads a text literal as the kind of value that it stands beside.
+func (e *Expr) adopt(beside table.Type) *Expr {
+	if e.op != opLiteral || e.Type != table.Text {
+		return e
+	}
+	digits := strings.TrimPrefix(e.chars, "-")
+	switch {
+	case table.Temporal(beside):
+		return e.instant()
+	case beside == table.Bool && (strings.EqualFold(e.chars, "true") || strings.EqualFold(e.chars, "false")):
+		return &Expr{span: e.span, op: opLiteral, Type: table.Bool, whole: flag(len(e.chars) == len("true"))}
+	case beside >= table.Int && beside <= table.Float && digits != "" && numberPattern.FindString(digits) == digits:
+		return number(e.span, e.chars)
+	}
+	return e
+}
+
+// unify casts values to one type, and returns it.
+func unify(values []*Expr) table.Type {
+	lead := values[0]
+	for _, v := range values {
+		if v.Type != table.Null && (lead.Type == table.Null || lead.op == opLiteral && lead.Type == table.Text) {
+			lead = v
+		}
+	}
+	t := lead.Type
+	for i, v := range values {
+		values[i] = v.adopt(lead.Type)
+		next, ok := common(t, values[i].Type)
+		if !ok && t != table.Text && next != table.Text { // A date or a timestamp, as its count.
+			if v.op == "-" && len(v.Tables()) == 0 && v.args[0].op == "-" {
+				v.failType("a date needs single quotes, as in '2013-12-31'")
+			}
+			next, ok = table.Float, true
+		}
+		if t = next; !ok {
+			v.failType("%s holds %s, but %s holds %s%s", lead.typed(), table.Holds(lead.Type), v.typed(), table.Holds(v.Type), because(lead.Doubt()+v.Doubt()))
+		}
+	}
+	for i, v := range values {
+		values[i] = v.as(t)
+	}
+	return t
+}
+
+// compare leaves an Int beside a Float as it is, since they compare exactly.
+func (e *Expr) compare() {
+	if unify(e.args) != table.Float {
+		return
+	}
+	for i, arg := range e.args {
+		if arg.op == opCast && arg.args[0].Type == table.Int {
+			e.args[i] = arg.args[0]
+		}
+	}
+}
+
+// member keeps IN where a set can answer it, and otherwise spells it out with OR.
+func (e *Expr) member() *Expr {
+	subject, set := e.args[0], true
+	for i, item := range e.args[1:] {
+		item = item.adopt(subject.Type)
+		if subject.Type == table.Float && item.op == opLiteral && item.Type == table.Int && max(item.whole, -item.whole) <= 1<<53 {
+			item = &Expr{span: item.span, op: opLiteral, Type: table.Float, real: float64(item.whole)}
+		}
+		e.args[1+i], set = item, set && item.op == opLiteral && item.Type == subject.Type
+	}
+	if set && subject.Type != table.Null {
+		return e
+	}
+	var either *Expr
+	for _, item := range e.args[1:] {
+		equal := &Expr{span: e.span, op: "=", args: []*Expr{subject, item}, Type: table.Bool}
+		if equal.compare(); either == nil {
+			either = equal
+		} else {
+			either = &Expr{span: e.span, op: "OR", args: []*Expr{either, equal}, Type: table.Bool}
+		}
+	}
+	return either
+}
+
+// choose checks CASE and coalesce, whose results must share a type.
+func (e *Expr) choose() {
+	var results []*Expr
+	isResult := func(i int) bool { return e.op != "CASE" || i%2 == 1 || i == len(e.args)-1 }
+	for i, arg := range e.args {
+		if isResult(i) {
+			results = append(results, arg)
+		}
+	}
+	e.Type = unify(results)
+	for i, arg := range e.args {
+		if isResult(i) {
+			e.args[i], results = results[0], results[1:]
+		} else {
+			e.args[i] = condition(arg)
+		}
+	}
+}
+
+// Doubt says why a text column looks meant for numbers or dates, if e is one that does.
+func (e *Expr) Doubt() string { return e.doubt }
+
+// Tables returns the tables that could each supply all of e's columns, and none
+// if it has no column. It is nil if no one table can.
+func (e *Expr) Tables() []int {
+	tables, first := []int{}, true
+	e.walk(func(leaf *Expr) {
+		if leaf.op != opColumn || tables == nil {
+			return
+		}
+		var shared []int
+		for _, ref := range leaf.refs {
+			if first || slices.Contains(tables, ref.Table) {
+				shared = append(shared, ref.Table)
+			}
+		}
+		tables, first = shared, false
+	})
+	return tables
+}

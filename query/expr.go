@@ -1,0 +1,307 @@
+package query
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cofactor/cofactor/table"
+)
+
+// An Expr is a node of an expression. Checking gives it a Type, and puts a cast
+// wherever a value changes type.
+type Expr struct {
+	span
+	// An operator as SQL spells it, a function's name, or one of the constants below.
+	op   string
+	args []*Expr
+	Type table.Type
+
+	name token // Of a column, as typed.
+	// The columns that hold its value: several if USING made them one.
+	refs  []Ref
+	doubt string
+
+	// A literal is in whole, real or chars, as a vector of its type would hold it.
+	// A column's name, as its table spells it, is in chars.
+	whole int64
+	real  float64
+	chars string
+}
+
+const (
+	opColumn  = "COLUMN"
+	opLiteral = "LITERAL"
+	opCast    = "CAST"
+	opNegate  = "NEGATE"
+	opIsNull  = "IS NULL"
+)
+
+// A Ref is a column of one of a join's tables.
+type Ref struct{ Table, Column int }
+
+func (l *lexer) node(start int, op string, args ...*Expr) *Expr {
+	return &Expr{span: l.since(start), op: op, args: args}
+}
+
+// chain parses operands joined, from the left, by any of ops.
+func (l *lexer) chain(operand func() *Expr, ops ...string) *Expr {
+	start, e := l.from, operand()
+	for l.is(ops...) {
+		op := spelling(l.next())
+		e = l.node(start, op, e, operand())
+	}
+	return e
+}
+
+// spelling gives R's operators their SQL names.
+func spelling(t token) string {
+	switch op := strings.ToUpper(t.typed()); op {
+	case "|":
+		return "OR"
+	case "&", "&&":
+		return "AND"
+	case "==":
+		return "="
+	case "!=":
+		return "<>"
+	default:
+		return op
+	}
+}
+
+func (l *lexer) expression() *Expr {
+	return l.chain(func() *Expr { return l.chain(l.negation, "AND", "&", "&&") }, "OR", "|")
+}
+
+func (l *lexer) negation() *Expr {
+	if start := l.from; l.accept("NOT", "!") {
+		defer l.descend()()
+		return l.node(start, "NOT", l.negation())
+	}
+	return l.predicate()
+}
+
+func (l *lexer) predicate() *Expr {
+	start, e := l.from, l.sum()
+	if l.is("=", "==", "<>", "!=", "<", "<=", ">", ">=") {
+		op := spelling(l.next())
+		return l.node(start, op, e, l.sum())
+	}
+	tested, negated := l.accept("IS"), l.accept("NOT")
+	switch {
+	case tested:
+		l.expect("NULL")
+		e = l.node(start, opIsNull, e)
+	case l.accept("BETWEEN"):
+		low := l.sum()
+		l.expect("AND")
+		high := l.sum()
+		e = l.node(start, "AND", l.node(start, ">=", e, low), l.node(start, "<=", e, high))
+	case l.accept("IN"):
+		e = l.node(start, "IN", append([]*Expr{e}, l.arguments()...)...)
+	case l.accept("LIKE"):
+		e = l.node(start, "LIKE", e, l.sum())
+	case negated:
+		l.expected("IN, BETWEEN or LIKE")
+	}
+	if negated {
+		return l.node(start, "NOT", e)
+	}
+	return e
+}
+
+func (l *lexer) sum() *Expr {
+	return l.chain(func() *Expr { return l.chain(l.signed, "*", "/", "%") }, "+", "-")
+}
+
+// signed parses a power, which binds tighter than a sign, and to the right.
+func (l *lexer) signed() *Expr {
+	defer l.descend()()
+	start := l.from
+	switch {
+	case l.accept("+"):
+		return l.signed()
+	case l.accept("-"):
+		e := l.signed()
+		if e.op == opLiteral && e.name.kind == numberToken {
+			return number(l.since(start), "-"+e.name.typed())
+		}
+		return l.node(start, opNegate, e)
+	}
+	e := l.primary()
+	if l.accept("^") {
+		return l.node(start, "^", e, l.signed())
+	}
+	return e
+}
+
+func (l *lexer) arguments() (args []*Expr) {
+	l.expect("(")
+	for more := true; more; more = l.accept(",") {
+		args = append(args, l.expression())
+	}
+	l.expect(")")
+	return args
+}
+
+func number(at span, digits string) *Expr {
+	e := &Expr{span: at, op: opLiteral, Type: table.Int}
+	var err error
+	if e.whole, err = strconv.ParseInt(digits, 10, 64); err == nil {
+		return e
+	}
+	if e.real, err = strconv.ParseFloat(digits, 64); err != nil || math.IsInf(e.real, 0) {
+		at.failSyntax("%s is too large a number", digits)
+	}
+	if e.Type = table.Float; !strings.ContainsAny(digits, ".eE") && !strings.HasPrefix(strings.TrimPrefix(digits, "-"), "0") {
+		e.Type, e.chars = table.BigInt, digits
+	}
+	return e
+}
+
+func (l *lexer) primary() *Expr {
+	start := l.from
+	switch {
+	case l.accept("("):
+		e := l.expression()
+		l.expect(")")
+		e.span = l.since(start)
+		return e
+	case l.kind == numberToken:
+		t := l.next()
+		e := number(t.span, t.typed())
+		e.name = t
+		return e
+	case l.kind == stringToken:
+		t := l.next()
+		return &Expr{span: t.span, op: opLiteral, Type: table.Text, chars: t.parts[0]}
+	case l.accept("NULL"):
+		return l.node(start, opLiteral)
+	case l.accept("TRUE"):
+		return &Expr{span: l.previous, op: opLiteral, Type: table.Bool, whole: 1}
+	case l.accept("FALSE"):
+		return &Expr{span: l.previous, op: opLiteral, Type: table.Bool}
+	case l.kind != nameToken:
+		l.expected("a name or a value")
+	}
+	switch name := l.next(); {
+	case name.is("CASE") && (l.kind != symbolToken && l.kind != endToken && !l.is("AND", "OR", "IS", "IN", "NOT", "BETWEEN") || l.is("(")):
+		return l.cases(start)
+	case name.is("DATE", "TIMESTAMP") && l.kind == stringToken:
+		e := l.primary().instant()
+		e.span = l.since(start)
+		return e
+	case l.is("(") && !name.quoted:
+		return l.node(start, strings.ToLower(name.typed()), l.arguments()...)
+	default:
+		return &Expr{span: name.span, op: opColumn, name: name}
+	}
+}
+
+// cases parses CASE into conditions and results in turn, and then the default.
+func (l *lexer) cases(start int) *Expr {
+	var subject *Expr
+	if !l.is("WHEN") {
+		subject = l.expression()
+	}
+	var args []*Expr
+	l.expect("WHEN")
+	for more := true; more; more = l.accept("WHEN") {
+		condition := l.expression()
+		if subject != nil {
+			condition = l.node(condition.from, "=", subject, condition)
+		}
+		l.expect("THEN")
+		args = append(args, condition, l.expression())
+	}
+	otherwise := l.node(start, opLiteral)
+	if l.accept("ELSE") {
+		otherwise = l.expression()
+	}
+	l.expect("END")
+	return l.node(start, "CASE", append(args, otherwise)...)
+}
+
+// instant reads a text literal as a date or a timestamp.
+func (e *Expr) instant() *Expr {
+	value, kind := table.ParseTime([]byte(e.chars))
+	if kind == table.Text {
+		e.failType("%s is not a date: write '2013-12-31' or '2013-12-31 23:59:00'", e.typed())
+	}
+	return &Expr{span: e.span, op: opLiteral, Type: kind, whole: value}
+}
+
+// String writes a checked expression over one table so that it parses to the
+// same thing. Expressions that differ only in spelling give the same string.
+func (e *Expr) String() string {
+	var b strings.Builder
+	e.write(&b)
+	return b.String()
+}
+
+func (e *Expr) write(b *strings.Builder) {
+	list := func(open, between, end string, args []*Expr) {
+		b.WriteString(open)
+		for i, arg := range args {
+			if i > 0 {
+				b.WriteString(between)
+			}
+			arg.write(b)
+		}
+		b.WriteString(end)
+	}
+	switch e.op {
+	case opColumn:
+		b.WriteString(enclose(e.chars, `"`))
+	case opLiteral:
+		b.WriteString(e.literal())
+	case opCast:
+		e.args[0].write(b)
+	case opNegate:
+		list("(-", "", ")", e.args)
+	case "NOT":
+		list("(NOT ", "", ")", e.args)
+	case opIsNull:
+		list("(", "", " IS NULL)", e.args)
+	case "IN":
+		list("(", "", " IN ", e.args[:1])
+		list("(", ", ", "))", e.args[1:])
+	case "CASE":
+		b.WriteString("CASE")
+		for i := 0; i+1 < len(e.args); i += 2 {
+			list(" WHEN ", " THEN ", "", e.args[i:i+2])
+		}
+		list(" ELSE ", "", " END", e.args[len(e.args)-1:])
+	default:
+		if 'a' <= e.op[0] && e.op[0] <= 'z' {
+			list(e.op+"(", ", ", ")", e.args)
+		} else {
+			list("(", " "+e.op+" ", ")", e.args)
+		}
+	}
+}
+
+func (e *Expr) literal() string {
+	switch {
+	case e.Type == table.Null:
+		return "NULL"
+	case e.Type == table.Text:
+		return enclose(e.chars, "'")
+	case e.Type == table.BigInt:
+		return "(" + e.chars + ")"
+	case e.Type == table.Float:
+		return "(" + strconv.FormatFloat(e.real, 'e', -1, 64) + ")"
+	case table.Temporal(e.Type):
+		return "TIMESTAMP '" + table.Spell(e.Type, e.whole) + "'"
+	}
+	return "(" + table.Spell(e.Type, e.whole) + ")"
+}
+
+// walk calls visit on e and on everything under it.
+func (e *Expr) walk(visit func(*Expr)) {
+	visit(e)
+	for _, arg := range e.args {
+		arg.walk(visit)
+	}
+}

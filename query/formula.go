@@ -1,0 +1,314 @@
+package query
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cofactor/cofactor/table"
+)
+
+// MaxTerms is the most terms in a formula.
+const MaxTerms = 5000
+
+// A Formula is a label and the terms that explain it, in R's order.
+type Formula struct {
+	// Label is nil in a formula of the form ~ a + b.
+	Label     *Term
+	Intercept bool
+	Terms     []*Term
+}
+
+// A Term is a number or a category that one table can compute.
+type Term struct {
+	Name string
+	// Expr has type Float unless the term is categorical.
+	Expr        *Expr
+	Categorical bool
+	// Reference is the level that C(a, ref=…) asked for, if it did.
+	Reference *string
+	// Doubt says why a column that is a category only by being text looks meant for numbers.
+	Doubt string
+
+	identity string
+}
+
+// A product is the factors of one term, before they are multiplied.
+type product []*Term
+
+func (p product) identity() string {
+	ids := make([]string, len(p))
+	for i, factor := range p {
+		ids[i] = factor.identity
+	}
+	slices.Sort(ids)
+	return strings.Join(ids, "\x00")
+}
+
+// A termSet is what part of a formula expands to.
+type termSet []product
+
+type formulaParser struct {
+	*lexer
+	join    *Join
+	formula Formula
+	removed bool // Terms are being taken away, so 1 means no intercept.
+}
+
+// ParseFormula checks a formula in R's notation against a join.
+func ParseFormula(text string, j *Join) (f *Formula, err error) {
+	defer catch(&err)
+	p := &formulaParser{lexer: newLexer(text), join: j, formula: Formula{Intercept: true}}
+	if !p.is("~") {
+		p.formula.Label = p.factor(p.lexer.sum)
+	}
+	if !p.accept("~") {
+		p.expected("~, as in y ~ a + b")
+	}
+	products := p.sum()
+	if p.is("|") {
+		p.fail("absorbed effects are not supported yet; add the column as C(name)")
+	}
+	p.expectEnd()
+	slices.SortStableFunc(products, func(a, b product) int { return len(a) - len(b) })
+	for _, factors := range products {
+		if label := p.formula.Label; label == nil || factors.identity() != label.identity {
+			p.formula.Terms = append(p.formula.Terms, multiply(factors))
+		}
+	}
+	return &p.formula, nil
+}
+
+// distinct drops repeated terms, and those in except.
+func (p *formulaParser) distinct(terms, except termSet) termSet {
+	seen := map[string]bool{}
+	for _, t := range except {
+		seen[t.identity()] = true
+	}
+	terms = slices.DeleteFunc(terms, func(t product) bool {
+		id := t.identity()
+		repeated := seen[id]
+		seen[id] = true
+		return repeated
+	})
+	p.bound(len(terms))
+	return terms
+}
+
+func (p *formulaParser) bound(terms int) {
+	if terms > MaxTerms {
+		p.previous.fail("the formula is over the limit of %d terms", MaxTerms)
+	}
+}
+
+func (p *formulaParser) sum() termSet {
+	defer p.descend()()
+	var terms termSet
+	for first := true; first || p.is("+", "-"); first = false {
+		if p.accept("+"); p.accept("-") {
+			p.removed = !p.removed
+			terms = p.distinct(terms, p.crossed())
+			p.removed = !p.removed
+		} else if terms = append(terms, p.crossed()...); len(terms) > 2*MaxTerms {
+			terms = p.distinct(terms, nil)
+		}
+	}
+	return p.distinct(terms, nil)
+}
+
+func (p *formulaParser) crossed() termSet {
+	terms := p.interaction()
+	for p.accept("*") {
+		right := p.interaction()
+		terms = p.distinct(slices.Concat(terms, right, p.interact(terms, right)), nil)
+	}
+	if p.is("/", "%") {
+		p.failSyntax("arithmetic in a formula goes inside I(…), as in I(a/b)")
+	}
+	return terms
+}
+
+func (p *formulaParser) interaction() termSet {
+	terms := p.power()
+	for p.accept(":") {
+		terms = p.interact(terms, p.power())
+	}
+	return terms
+}
+
+func (p *formulaParser) interact(left, right termSet) (terms termSet) {
+	for _, a := range left {
+		for _, b := range right {
+			factors := slices.Clone(a)
+			for _, factor := range b {
+				if !slices.ContainsFunc(a, func(t *Term) bool { return t.identity == factor.identity }) {
+					factors = append(factors, factor)
+				}
+			}
+			terms = append(terms, factors)
+		}
+		if len(terms) > 4*MaxTerms {
+			terms = p.distinct(terms, nil)
+		}
+	}
+	return p.distinct(terms, nil)
+}
+
+func (p *formulaParser) power() termSet {
+	base := p.atom()
+	terms := base
+	if p.accept("^") {
+		for range min(p.degree(), len(base)) - 1 {
+			terms = p.interact(terms, base)
+		}
+	}
+	return terms
+}
+
+func (p *formulaParser) degree() int {
+	n, err := strconv.Atoi(p.typed())
+	if err != nil || n < 1 || n > 100 {
+		p.expected("a whole number from 1 to 100")
+	}
+	p.next()
+	return n
+}
+
+// calls reports whether the next tokens are one of these names and a parenthesis, and takes them.
+func (p *formulaParser) calls(names ...string) bool {
+	return p.is(names...) && strings.HasPrefix(strings.TrimSpace(p.text[p.to:]), "(") && p.accept(names...) && p.accept("(")
+}
+
+func (p *formulaParser) atom() termSet {
+	switch {
+	case p.kind == numberToken && (p.typed() == "0" || p.typed() == "1"):
+		p.formula.Intercept = (p.next().typed() == "1") != p.removed
+		return nil
+	case p.accept("("):
+		terms := p.sum()
+		p.expect(")")
+		return terms
+	case p.accept("."):
+		return p.rest()
+	case p.calls("C", "factor", "as.factor"):
+		return termSet{{p.category()}}
+	case p.calls("poly"):
+		return p.powers()
+	case p.kind != nameToken:
+		p.expected("a term")
+	}
+	return termSet{{p.factor(p.primary)}}
+}
+
+func (p *formulaParser) factor(parse func() *Expr) *Term {
+	start, parsed := p.from, parse()
+	e := p.join.scope.check(parsed)
+	return newTerm(p.since(start).typed(), e, e.Type == table.Text)
+}
+
+func newTerm(name string, e *Expr, categorical bool) *Term {
+	tables := e.Tables()
+	if tables == nil {
+		e.fail("%s mixes columns of different tables, which is not supported yet", name)
+	}
+	t := &Term{Name: name, Expr: e, Categorical: categorical, Doubt: e.doubt}
+	if !categorical {
+		t.Expr = numeric(e)
+	}
+	t.identity = fmt.Sprint(slices.Sorted(slices.Values(tables)), categorical, e)
+	return t
+}
+
+// rest expands the dot: every column but the label's and the join keys.
+func (p *formulaParser) rest() (terms termSet) {
+	s, labelled := p.join.scope, map[Ref]bool{}
+	if p.formula.Label != nil {
+		p.formula.Label.Expr.walk(func(e *Expr) {
+			for _, r := range e.refs {
+				labelled[r] = true
+			}
+		})
+	}
+	for _, refs := range s.columns {
+		r := refs[0]
+		if labelled[r] || p.join.IsKey(r) {
+			continue
+		}
+		column := s.describe(r)
+		name := Quote(column.Name)
+		if len(s.find(column.Name, r.Table, true)) > 1 {
+			p.previous.fail("%s has more than one column named %s", s.tables[r.Table].Source.Path, name)
+		} else if len(s.find(column.Name, -1, false)) > 1 {
+			name = s.qualified(r)
+		}
+		terms = append(terms, product{newTerm(name, s.column(p.previous, refs), column.Type == table.Text)})
+	}
+	p.bound(len(terms))
+	return terms
+}
+
+func (p *formulaParser) category() *Term {
+	t := p.factor(p.expression)
+	t = newTerm(t.Name, t.Expr.bare(), true)
+	if t.Doubt = ""; p.accept(",") {
+		p.expect("ref")
+		p.expect("=")
+		level := p.signed()
+		if level.op == opColumn && level.name.quoted { // R's strings may be in double quotes.
+			level = &Expr{span: level.span, op: opLiteral, Type: table.Text, chars: level.name.parts[0]}
+		} else if level.op != opLiteral || level.Type == table.Null {
+			level.failSyntax("expected a level, such as 'north' or 3")
+		}
+		switch level = level.adopt(t.Expr.Type); level.Type {
+		case table.Text, table.BigInt:
+			t.Reference = &level.chars
+		case table.Float:
+			t.Reference = new(table.Spell(level.Type, table.FloatWord(level.real)))
+		default:
+			t.Reference = new(table.Spell(level.Type, level.whole))
+		}
+	}
+	p.expect(")")
+	return t
+}
+
+// powers expands poly(a, n) to raw powers.
+func (p *formulaParser) powers() termSet {
+	base := p.factor(p.expression)
+	e, name := numeric(base.Expr), base.Name
+	if op := e.bare().op; op != opColumn && op[0] < 'a' || op == "^" {
+		name = "(" + name + ")"
+	}
+	p.expect(",")
+	if p.accept("degree") {
+		p.expect("=")
+	}
+	terms := termSet{{base}}
+	for k := range p.degree() - 1 {
+		exponent := &Expr{op: opLiteral, Type: table.Int, whole: int64(k + 2)}
+		power := &Expr{span: e.span, op: "^", args: []*Expr{e, numeric(exponent)}, Type: table.Float}
+		terms = append(terms, product{newTerm(fmt.Sprintf("I(%s^%d)", name, k+2), power, false)})
+	}
+	if p.accept(",") {
+		p.expect("raw")
+		p.expect("=")
+		if !p.accept("TRUE", "T") {
+			p.fail("poly gives raw powers only")
+		}
+	}
+	p.expect(")")
+	return terms
+}
+
+func multiply(factors product) *Term {
+	t := factors[0]
+	for _, factor := range factors[1:] {
+		name := t.Name + ":" + factor.Name
+		if t.Categorical || factor.Categorical {
+			factor.Expr.failType("%s is an interaction with a category, which is not supported yet", name)
+		}
+		t = newTerm(name, &Expr{span: factor.Expr.span, op: "*", args: []*Expr{t.Expr, factor.Expr}, Type: table.Float}, false)
+	}
+	return t
+}

@@ -1,0 +1,138 @@
+package query
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cofactor/cofactor/proto"
+)
+
+// A Table is one occurrence of a source in a join.
+type Table struct {
+	// Name is its alias, or else the source's name.
+	Name   string
+	Source *proto.Source
+}
+
+// A scope says what names mean in some part of a join.
+type scope struct {
+	tables []Table
+	// What SELECT * would give. Columns that USING made one share an entry.
+	columns [][]Ref
+	byName  map[string][]int // Places in columns, by name in lower case.
+}
+
+func newScope(tables []Table, columns [][]Ref) *scope {
+	s := &scope{tables: tables, columns: columns, byName: make(map[string][]int, len(columns))}
+	for i, refs := range columns {
+		name := strings.ToLower(s.describe(refs[0]).Name)
+		s.byName[name] = append(s.byName[name], i)
+	}
+	return s
+}
+
+// tableScope returns the scope of the last table alone.
+func tableScope(tables []Table) *scope {
+	t := len(tables) - 1
+	columns := make([][]Ref, len(tables[t].Source.Columns))
+	for c := range columns {
+		columns[c] = []Ref{{t, c}}
+	}
+	return newScope(tables, columns)
+}
+
+func (s *scope) describe(r Ref) *proto.Column { return s.tables[r.Table].Source.Columns[r.Column] }
+
+// qualified writes r as table.column.
+func (s *scope) qualified(r Ref) string {
+	return Quote(s.tables[r.Table].Name) + "." + Quote(s.describe(r).Name)
+}
+
+// find returns the places of the columns with this name, within one table or,
+// if that is negative, all. Letter case counts only where it tells columns of
+// one table apart, or if exact is set and some name has it.
+func (s *scope) find(name string, within int, exact bool) []int {
+	var found, same []int
+	for _, i := range s.byName[strings.ToLower(name)] {
+		if k := slices.IndexFunc(s.columns[i], func(r Ref) bool { return within < 0 || r.Table == within }); k >= 0 {
+			if found = append(found, i); s.describe(s.columns[i][k]).Name == name {
+				same = append(same, i)
+			}
+		}
+	}
+	if len(same) > 0 && (exact || within >= 0 || s.columns[found[0]][0].Table == s.columns[found[len(found)-1]][0].Table) {
+		return same
+	}
+	return found
+}
+
+// place returns where in columns a name is. A dotted name is table.column if
+// it can be, and otherwise a name with dots in it, as R has them.
+func (s *scope) place(name token) (place, within int) {
+	word := strings.Join(name.parts, ".")
+	within = slices.IndexFunc(s.tables, func(t Table) bool { return len(name.parts) > 1 && strings.EqualFold(t.Name, name.parts[0]) })
+	found := s.find(word, -1, name.quoted)
+	if within >= 0 {
+		if own := s.find(strings.Join(name.parts[1:], "."), within, true); len(own) > 0 || len(found) == 0 {
+			word, found = strings.Join(name.parts[1:], "."), own
+		} else {
+			within = -1
+		}
+	}
+	if len(found) == 0 {
+		s.failUnknown(name, word, within)
+	}
+	if len(found) > 1 {
+		var candidates []string
+		for _, i := range found {
+			candidates = append(candidates, s.qualified(s.columns[i][0]))
+		}
+		if first := s.columns[found[0]][0]; candidates[0] == candidates[1] {
+			name.fail("%s has more than one column named %s", s.tables[first.Table].Source.Path, word)
+		}
+		name.fail("%s is ambiguous: it could be %s", name.typed(), strings.Join(candidates, " or "))
+	}
+	return found[0], within
+}
+
+func (s *scope) failUnknown(name token, word string, within int) {
+	var columns, tables []string
+	for _, refs := range s.columns {
+		for _, r := range refs {
+			if column := s.describe(r).Name; (within < 0 || r.Table == within) && !slices.Contains(columns, column) {
+				columns = append(columns, column)
+			}
+			if t := s.tables[r.Table].Name; (within < 0 || r.Table == within) && !slices.Contains(tables, t) {
+				tables = append(tables, t)
+			}
+		}
+	}
+	switch last := name.parts[len(name.parts)-1]; {
+	case within >= 0 && len(tables) == 0:
+		name.fail("table %s is not joined yet at this point", name.parts[0])
+	case within < 0 && len(name.parts) == 2 && len(s.find(last, -1, false)) > 0:
+		name.fail("there is no table %s in the join%s", name.parts[0], suggest(name.parts[0], tables))
+	}
+	name.fail("there is no column %s in %s%s", Quote(word), strings.Join(tables, " or "), suggest(word, columns))
+}
+
+// resolve returns the columns that hold the value of a name.
+func (s *scope) resolve(name token) []Ref {
+	place, within := s.place(name)
+	refs := slices.Clone(s.columns[place])
+	if k := slices.IndexFunc(refs, func(r Ref) bool { return r.Table == within }); k > 0 {
+		refs[0], refs[k] = refs[k], refs[0]
+	}
+	return refs
+}
+
+// column returns the checked expression for the first of refs. The others may
+// stand in for it if they have its type and name.
+func (s *scope) column(at span, refs []Ref) *Expr {
+	c := s.describe(refs[0])
+	if c.Problem != "" {
+		at.fail("%s", c.Problem)
+	}
+	refs = slices.DeleteFunc(slices.Clone(refs), func(r Ref) bool { return s.describe(r).Type != c.Type || s.describe(r).Name != c.Name })
+	return &Expr{span: at, op: opColumn, Type: c.Type, refs: refs, chars: c.Name, doubt: c.Doubt}
+}
