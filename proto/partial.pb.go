@@ -28,9 +28,11 @@ type Partial struct {
 	// One for each node of the plan.
 	Tables []*Census `protobuf:"bytes,2,rep,name=tables,proto3" json:"tables,omitempty"`
 	// Set alone: this source is not as the plan describes it, and needs a survey.
-	StaleSource   *uint32 `protobuf:"varint,3,opt,name=stale_source,json=staleSource,proto3,oneof" json:"stale_source,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	StaleSource *uint32 `protobuf:"varint,3,opt,name=stale_source,json=staleSource,proto3,oneof" json:"stale_source,omitempty"`
+	// Set alone: this category has more levels than the plan allows.
+	CrowdedCategory *uint32 `protobuf:"varint,4,opt,name=crowded_category,json=crowdedCategory,proto3,oneof" json:"crowded_category,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Partial) Reset() {
@@ -84,6 +86,13 @@ func (x *Partial) GetStaleSource() uint32 {
 	return 0
 }
 
+func (x *Partial) GetCrowdedCategory() uint32 {
+	if x != nil && x.CrowdedCategory != nil {
+		return *x.CrowdedCategory
+	}
+	return 0
+}
+
 // A Cofactor is an element of the cofactor ring. A double-double is two
 // consecutive doubles.
 type Cofactor struct {
@@ -94,8 +103,10 @@ type Cofactor struct {
 	Moments []float64 `protobuf:"fixed64,3,rep,packed,name=moments,proto3" json:"moments,omitempty"`
 	Levels  []*Level  `protobuf:"bytes,4,rep,name=levels,proto3" json:"levels,omitempty"`
 	// Two places in levels for each of pair_counts.
-	Pairs         []uint32  `protobuf:"varint,5,rep,packed,name=pairs,proto3" json:"pairs,omitempty"`
-	PairCounts    []float64 `protobuf:"fixed64,6,rep,packed,name=pair_counts,json=pairCounts,proto3" json:"pair_counts,omitempty"`
+	Pairs      []uint32  `protobuf:"varint,5,rep,packed,name=pairs,proto3" json:"pairs,omitempty"`
+	PairCounts []float64 `protobuf:"fixed64,6,rep,packed,name=pair_counts,json=pairCounts,proto3" json:"pair_counts,omitempty"`
+	// For each number, its sum of squares about the pilots it was summed with.
+	Scales        []float64 `protobuf:"fixed64,7,rep,packed,name=scales,proto3" json:"scales,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -172,6 +183,13 @@ func (x *Cofactor) GetPairCounts() []float64 {
 	return nil
 }
 
+func (x *Cofactor) GetScales() []float64 {
+	if x != nil {
+		return x.Scales
+	}
+	return nil
+}
+
 type Level struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Category uint32                 `protobuf:"varint,1,opt,name=category,proto3" json:"category,omitempty"`
@@ -243,11 +261,14 @@ type Census struct {
 	// Every partition reads this table whole, so used merges through used_rows.
 	Replicated bool `protobuf:"varint,5,opt,name=replicated,proto3" json:"replicated,omitempty"`
 	// A bit for each held row.
-	UsedRows []uint64 `protobuf:"fixed64,6,rep,packed,name=used_rows,json=usedRows,proto3" json:"used_rows,omitempty"`
+	UsedRows []byte `protobuf:"bytes,6,opt,name=used_rows,json=usedRows,proto3" json:"used_rows,omitempty"`
 	// Among the rows that passed the filter, how many lack each of the scan's
-	// numbers, then each of its categories.
+	// categories, then each of its numbers.
 	MissingByTerm []int64      `protobuf:"varint,7,rep,packed,name=missing_by_term,json=missingByTerm,proto3" json:"missing_by_term,omitempty"`
 	Unmatched     []*Unmatched `protobuf:"bytes,8,rep,name=unmatched,proto3" json:"unmatched,omitempty"`
+	// The rows that join all of the table's children. The deepest table with none
+	// is where an empty join breaks.
+	Joinable      int64 `protobuf:"varint,9,opt,name=joinable,proto3" json:"joinable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -317,7 +338,7 @@ func (x *Census) GetReplicated() bool {
 	return false
 }
 
-func (x *Census) GetUsedRows() []uint64 {
+func (x *Census) GetUsedRows() []byte {
 	if x != nil {
 		return x.UsedRows
 	}
@@ -336,6 +357,13 @@ func (x *Census) GetUnmatched() []*Unmatched {
 		return x.Unmatched
 	}
 	return nil
+}
+
+func (x *Census) GetJoinable() int64 {
+	if x != nil {
+		return x.Joinable
+	}
+	return 0
 }
 
 // Unmatched is an example of a key that found no usable row in a neighbour.
@@ -395,12 +423,14 @@ var File_partial_proto protoreflect.FileDescriptor
 
 const file_partial_proto_rawDesc = "" +
 	"\n" +
-	"\rpartial.proto\x12\vcofactor.v1\"\xa2\x01\n" +
+	"\rpartial.proto\x12\vcofactor.v1\"\xe7\x01\n" +
 	"\aPartial\x121\n" +
 	"\bcofactor\x18\x01 \x01(\v2\x15.cofactor.v1.CofactorR\bcofactor\x12+\n" +
 	"\x06tables\x18\x02 \x03(\v2\x13.cofactor.v1.CensusR\x06tables\x12&\n" +
-	"\fstale_source\x18\x03 \x01(\rH\x00R\vstaleSource\x88\x01\x01B\x0f\n" +
-	"\r_stale_source\"\xb9\x01\n" +
+	"\fstale_source\x18\x03 \x01(\rH\x00R\vstaleSource\x88\x01\x01\x12.\n" +
+	"\x10crowded_category\x18\x04 \x01(\rH\x01R\x0fcrowdedCategory\x88\x01\x01B\x0f\n" +
+	"\r_stale_sourceB\x13\n" +
+	"\x11_crowded_category\"\xd1\x01\n" +
 	"\bCofactor\x12\x18\n" +
 	"\aprecise\x18\x01 \x01(\bR\aprecise\x12\x16\n" +
 	"\x06pilots\x18\x02 \x03(\x01R\x06pilots\x12\x18\n" +
@@ -408,11 +438,12 @@ const file_partial_proto_rawDesc = "" +
 	"\x06levels\x18\x04 \x03(\v2\x12.cofactor.v1.LevelR\x06levels\x12\x14\n" +
 	"\x05pairs\x18\x05 \x03(\rR\x05pairs\x12\x1f\n" +
 	"\vpair_counts\x18\x06 \x03(\x01R\n" +
-	"pairCounts\"M\n" +
+	"pairCounts\x12\x16\n" +
+	"\x06scales\x18\a \x03(\x01R\x06scales\"M\n" +
 	"\x05Level\x12\x1a\n" +
 	"\bcategory\x18\x01 \x01(\rR\bcategory\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x12\n" +
-	"\x04sums\x18\x03 \x03(\x01R\x04sums\"\x81\x02\n" +
+	"\x04sums\x18\x03 \x03(\x01R\x04sums\"\x9d\x02\n" +
 	"\x06Census\x12\x12\n" +
 	"\x04read\x18\x01 \x01(\x03R\x04read\x12\x1a\n" +
 	"\bfiltered\x18\x02 \x01(\x03R\bfiltered\x12\x18\n" +
@@ -421,9 +452,10 @@ const file_partial_proto_rawDesc = "" +
 	"\n" +
 	"replicated\x18\x05 \x01(\bR\n" +
 	"replicated\x12\x1b\n" +
-	"\tused_rows\x18\x06 \x03(\x06R\busedRows\x12&\n" +
+	"\tused_rows\x18\x06 \x01(\fR\busedRows\x12&\n" +
 	"\x0fmissing_by_term\x18\a \x03(\x03R\rmissingByTerm\x124\n" +
-	"\tunmatched\x18\b \x03(\v2\x16.cofactor.v1.UnmatchedR\tunmatched\";\n" +
+	"\tunmatched\x18\b \x03(\v2\x16.cofactor.v1.UnmatchedR\tunmatched\x12\x1a\n" +
+	"\bjoinable\x18\t \x01(\x03R\bjoinable\";\n" +
 	"\tUnmatched\x12\x1c\n" +
 	"\tneighbour\x18\x01 \x01(\rR\tneighbour\x12\x10\n" +
 	"\x03key\x18\x02 \x03(\tR\x03keyB)Z'github.com/cofactor/cofactor/protob\x06proto3"

@@ -243,14 +243,12 @@ type Scan struct {
 	Filter  string                 `protobuf:"bytes,2,opt,name=filter,proto3" json:"filter,omitempty"`
 	Keys    []*Key                 `protobuf:"bytes,3,rep,name=keys,proto3" json:"keys,omitempty"`
 	Numbers []string               `protobuf:"bytes,4,rep,name=numbers,proto3" json:"numbers,omitempty"`
-	// Subtracted from the numbers before they are summed.
+	// Subtracted from the numbers before they are summed. With none given, each
+	// task takes them from its first rows.
 	Pilots     []float64 `protobuf:"fixed64,5,rep,packed,name=pilots,proto3" json:"pilots,omitempty"`
 	Categories []string  `protobuf:"bytes,6,rep,name=categories,proto3" json:"categories,omitempty"`
 	// How many ranges a held table is read in. It fixes the order of held rows.
-	Lanes uint32 `protobuf:"varint,7,opt,name=lanes,proto3" json:"lanes,omitempty"`
-	// If positive, rows with equal keys and categories are summed as they are
-	// read, into about this many groups.
-	Groups        int64 `protobuf:"varint,8,opt,name=groups,proto3" json:"groups,omitempty"`
+	Lanes         uint32 `protobuf:"varint,7,opt,name=lanes,proto3" json:"lanes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -330,13 +328,6 @@ func (x *Scan) GetCategories() []string {
 func (x *Scan) GetLanes() uint32 {
 	if x != nil {
 		return x.Lanes
-	}
-	return 0
-}
-
-func (x *Scan) GetGroups() int64 {
-	if x != nil {
-		return x.Groups
 	}
 	return 0
 }
@@ -512,7 +503,7 @@ const file_task_proto_rawDesc = "" +
 	"\fpartitioning\x18\b \x01(\x0e2\x19.cofactor.v1.PartitioningR\fpartitioning\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\t \x01(\rR\n" +
-	"partitions\"\xdc\x01\n" +
+	"partitions\"\xc4\x01\n" +
 	"\x04Scan\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\rR\x06source\x12\x16\n" +
 	"\x06filter\x18\x02 \x01(\tR\x06filter\x12$\n" +
@@ -522,8 +513,7 @@ const file_task_proto_rawDesc = "" +
 	"\n" +
 	"categories\x18\x06 \x03(\tR\n" +
 	"categories\x12\x14\n" +
-	"\x05lanes\x18\a \x01(\rR\x05lanes\x12\x16\n" +
-	"\x06groups\x18\b \x01(\x03R\x06groups\"\\\n" +
+	"\x05lanes\x18\a \x01(\rR\x05lanes\"\\\n" +
 	"\x03Key\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\rR\x06column\x12%\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x11.cofactor.v1.TypeR\x04type\x12\x16\n" +

@@ -46,7 +46,8 @@ func (l *lexer) node(start int, op string, args ...*Expr) *Expr {
 
 // chain parses operands joined, from the left, by any of ops.
 func (l *lexer) chain(operand func() *Expr, ops ...string) *Expr {
-	start, e := l.from, operand()
+	start := l.from
+	e := operand()
 	for l.is(ops...) {
 		op := spelling(l.next())
 		e = l.node(start, op, e, operand())
@@ -83,7 +84,8 @@ func (l *lexer) negation() *Expr {
 }
 
 func (l *lexer) predicate() *Expr {
-	start, e := l.from, l.sum()
+	start := l.from
+	e := l.sum()
 	if l.is("=", "==", "<>", "!=", "<", "<=", ">", ">=") {
 		op := spelling(l.next())
 		return l.node(start, op, e, l.sum())

@@ -202,7 +202,8 @@ func (p *formulaParser) atom() termSet {
 }
 
 func (p *formulaParser) factor(parse func() *Expr) *Term {
-	start, parsed := p.from, parse()
+	start := p.from
+	parsed := parse()
 	e := p.join.scope.check(parsed)
 	return newTerm(p.since(start).typed(), e, e.Type == table.Text)
 }

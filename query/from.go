@@ -66,7 +66,8 @@ func (j *Join) list(l *lexer) *scope {
 func (j *Join) joined(l *lexer) *scope {
 	left := j.operand(l)
 	for {
-		at, natural := l.span, l.accept("NATURAL")
+		at := l.span
+		natural := l.accept("NATURAL")
 		if l.is("LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI", "ASOF", "POSITIONAL") {
 			l.fail("%s JOIN is not supported yet, only inner joins are", strings.ToUpper(l.typed()))
 		}
@@ -164,7 +165,7 @@ func (j *Join) open(at token) Table {
 	if err != nil {
 		panic(failure{err})
 	}
-	return Table{name, source}
+	return Table{name, source, map[int]bool{}}
 }
 
 // using joins two sides on the named columns, which become one.

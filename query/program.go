@@ -21,7 +21,7 @@ type Evaluator func() *table.Vector
 
 // NewProgram returns an empty Program.
 func NewProgram(source *proto.Source) *Program {
-	return &Program{scope: tableScope([]Table{{Source: source}}), slots: map[int]int{}}
+	return &Program{scope: tableScope([]Table{{Source: source, Named: map[int]bool{}}}), slots: map[int]int{}}
 }
 
 // Condition adds an expression of type Bool.

@@ -12,6 +12,8 @@ type Table struct {
 	// Name is its alias, or else the source's name.
 	Name   string
 	Source *proto.Source
+	// Named holds the columns that have been named so far.
+	Named map[int]bool
 }
 
 // A scope says what names mean in some part of a join.
@@ -129,6 +131,9 @@ func (s *scope) resolve(name token) []Ref {
 // column returns the checked expression for the first of refs. The others may
 // stand in for it if they have its type and name.
 func (s *scope) column(at span, refs []Ref) *Expr {
+	for _, r := range refs {
+		s.tables[r.Table].Named[r.Column] = true
+	}
 	c := s.describe(refs[0])
 	if c.Problem != "" {
 		at.fail("%s", c.Problem)

@@ -131,3 +131,22 @@ func Drain[T Real](total []dd.Float, src []T) {
 	}
 	clear(src)
 }
+
+// Average divides each row of m by its count, which makes it zero if that is.
+func Average[T Real](m Rows[T], counts []T) {
+	for i, count := range counts {
+		if row, n := m.Row(i), Wide(count); n.Hi == 0 {
+			clear(row)
+		} else if Precise[T]() {
+			share, out := dd.From(1).Div(n), pairs(row)
+			for j, x := range out {
+				out[j] = x.Normal().Mul(share)
+			}
+		} else if n.Hi != 1 {
+			share, out := 1/n.Hi, singles(row)
+			for j := range out {
+				out[j] *= share
+			}
+		}
+	}
+}

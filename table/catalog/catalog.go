@@ -32,7 +32,7 @@ func New(data, na []string) (*Catalog, error) {
 	c := &Catalog{paths: map[string][]string{}, na: na, opened: map[*proto.Source]table.Source{}}
 	named := map[string][]string{}
 	for _, entry := range data {
-		name, path := SplitName(entry)
+		name, path := SplitName(entry, "")
 		if strings.Contains(path, "://") {
 			scheme, _, _ := strings.Cut(path, "://")
 			return nil, fmt.Errorf("--data: %s:// sources are not supported yet; give CSV or Parquet files", scheme)
@@ -60,10 +60,11 @@ func New(data, na []string) (*Catalog, error) {
 	return c, nil
 }
 
-// SplitName cuts NAME=PATH in two. Anything else is all path.
-func SplitName(entry string) (name, path string) {
+// SplitName cuts NAME=PATH in two. Anything else is all path, as is the name of a
+// file in folder.
+func SplitName(entry, folder string) (name, path string) {
 	name, path, found := strings.Cut(entry, "=")
-	if _, err := os.Stat(entry); !found || err == nil || strings.ContainsAny(name, `/\`) {
+	if _, err := os.Stat(filepath.Join(folder, entry)); !found || err == nil || strings.ContainsAny(name, `/\`) {
 		return "", entry
 	}
 	return name, path

@@ -1,0 +1,85 @@
+// Cofactor fits models over joins of tables without building the join.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/report"
+)
+
+// Exit statuses.
+const (
+	failed      = 1
+	misused     = 2
+	interrupted = 130
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, func() {
+		stop()
+		time.Sleep(200 * time.Millisecond) // For work that cannot be cancelled, such as a large solve.
+		os.Exit(interrupted)
+	})
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "cofactor",
+		Short: "Fit models over joins of tables, without building the join",
+		Example: `  cofactor example shop
+  cofactor fit --job shop/job.yaml`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(fitCommand(), explainCommand(), exampleCommand())
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	// Whatever fails before a command starts is in the command line.
+	started := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
+
+	command, err := root.ExecuteContextC(ctx)
+	switch _, usage := errors.AsType[coordinator.UsageError](err); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return interrupted
+	case usage || !started:
+		say(stderr, "error", fmt.Sprintf("%v\nSee '%s --help'.", err, command.CommandPath()))
+		return misused
+	}
+	say(stderr, "error", err.Error())
+	return failed
+}
+
+func say(stderr io.Writer, kind string, messages ...string) {
+	for _, message := range messages {
+		_, _ = fmt.Fprintf(stderr, "%s: %s\n", kind, report.Printable(message)) // There is nowhere else to say it.
+	}
+}
+
+func usagef(format string, args ...any) error {
+	return coordinator.UsageError{Err: fmt.Errorf(format, args...)}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

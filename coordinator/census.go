@@ -1,0 +1,147 @@
+package coordinator
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+)
+
+// A Census says what became of each table's rows in a join.
+type Census struct {
+	// Rows is the number of joined rows that miss no value.
+	Rows *big.Int
+	// Tables is in the order of the FROM clause.
+	Tables []Table
+}
+
+// A Table accounts for one table of a join. Each row that is read is filtered,
+// misses a value, is unmatched or is used: the first of those that applies.
+type Table struct {
+	Name                                     string
+	Rows, Filtered, Missing, Unmatched, Used int64
+	// Multiplied is how many joined rows a used row is in, on average.
+	Multiplied float64
+	Examples   []Unmatched
+}
+
+// Unmatched gives examples of a table's keys that found no usable row in a neighbour.
+type Unmatched struct {
+	Neighbour string
+	Columns   []string
+	// Keys holds a value for each of Columns; text is in quotes.
+	Keys [][]string
+}
+
+func (u Unmatched) String() string {
+	keys := make([]string, len(u.Keys))
+	for i, key := range u.Keys {
+		keys[i] = tuple(key)
+	}
+	return tuple(u.Columns) + " = " + strings.Join(keys, ", ")
+}
+
+func tuple(words []string) string {
+	if len(words) == 1 {
+		return words[0]
+	}
+	return "(" + strings.Join(words, ", ") + ")"
+}
+
+func (t *total) census() Census {
+	census := Census{Rows: t.cofactor.Count().Int()}
+	for _, n := range t.nodes {
+		c := t.censuses[n]
+		table := Table{
+			Name: t.Nodes[n].Name, Rows: c.Read, Filtered: c.Filtered, Missing: c.Missing, Used: c.Used,
+			Unmatched: c.Read - c.Filtered - c.Missing - c.Used, Multiplied: t.cofactor.Count().Hi / float64(c.Used),
+		}
+		for _, neighbour := range t.nodes {
+			if u := t.unmatched(n, neighbour); len(u.Keys) > 0 {
+				table.Examples = append(table.Examples, u)
+			}
+		}
+		census.Tables = append(census.Tables, table)
+	}
+	return census
+}
+
+func (t *total) unmatched(node, neighbour int) Unmatched {
+	u := Unmatched{Neighbour: t.Nodes[neighbour].Name, Columns: t.key(node, neighbour)}
+	for _, example := range t.censuses[node].Unmatched {
+		if int(example.Neighbour) == neighbour && len(example.Key) > 0 {
+			u.Keys = append(u.Keys, example.Key)
+		}
+	}
+	return u
+}
+
+// losses warns of each table that loses most of the rows that pass its filter.
+func (c Census) losses() (warnings []string) {
+	for _, t := range c.Tables {
+		offered := t.Rows - t.Filtered
+		if 2*t.Used >= offered {
+			continue
+		}
+		var causes []string
+		if t.Missing > 0 {
+			causes = append(causes, humanize.Comma(t.Missing)+" miss a value")
+		}
+		if t.Unmatched > 0 {
+			causes = append(causes, humanize.Comma(t.Unmatched)+" are unmatched")
+		}
+		warning := fmt.Sprintf("only %s of the %s rows of %s are used: %s", humanize.Comma(t.Used), humanize.Comma(offered), t.Name, list(causes))
+		if len(t.Examples) > 0 {
+			warning += fmt.Sprintf(", such as %s", t.Examples[0])
+		}
+		warnings = append(warnings, warning)
+	}
+	return warnings
+}
+
+// whyEmpty names the cause of an empty join.
+func (t *total) whyEmpty() string {
+	for _, n := range t.nodes {
+		c, node := t.censuses[n], t.Nodes[n]
+		offered := c.Read - c.Filtered
+		switch term := slices.Index(c.MissingByTerm, offered); {
+		case c.Read == 0:
+			return fmt.Sprintf("%s has no rows", t.source(node).Path)
+		case offered == 0:
+			return fmt.Sprintf("no row of %s passes the condition given by --where or ON", node.Name)
+		case term >= len(node.Categories):
+			return fmt.Sprintf("%s is missing in every row of %s", t.Numbers[node.Numbers[term-len(node.Categories)]], node.Name)
+		case term >= 0:
+			return fmt.Sprintf("%s is missing in every row of %s", t.Categories[node.Categories[term]], node.Name)
+		case c.Missing == offered:
+			return fmt.Sprintf("every row of %s misses one of the formula's values", node.Name)
+		}
+	}
+	n := len(t.Nodes) - 1 // Children come after their parents.
+	for n > 0 && t.censuses[n].Joinable > 0 {
+		n--
+	}
+	var matches, examples []string
+	for child, node := range t.Nodes {
+		if u := t.unmatched(n, child); int(node.Parent) == n && len(u.Keys) > 0 {
+			matches = append(matches, fmt.Sprintf("%s on %s", node.Name, tuple(u.Columns)))
+			examples = append(examples, fmt.Sprintf("%s has %s", t.Nodes[n].Name, u))
+			if back := t.unmatched(child, n); len(back.Keys) > 0 {
+				examples = append(examples, fmt.Sprintf("%s has %s", node.Name, back))
+			}
+		}
+	}
+	if matches == nil {
+		var keys []string
+		for other := range t.Nodes {
+			if int(t.Nodes[other].Parent) == n || int(t.Nodes[n].Parent) == other {
+				keys = append(keys, t.key(n, other)...)
+			}
+		}
+		slices.Sort(keys)
+		return fmt.Sprintf("no usable row of %s has a key, %s, that matches", t.Nodes[n].Name, tuple(slices.Compact(keys)))
+	}
+	return fmt.Sprintf("no usable row of %s matches %s\n  %s", t.Nodes[n].Name, list(matches), strings.Join(examples, "\n  "))
+}

@@ -1,0 +1,114 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
+	"github.com/cofactor/cofactor/table/catalog"
+)
+
+// tables is a catalog that remembers the best description of each table so far.
+type tables struct {
+	*catalog.Catalog
+	described map[string]*proto.Source
+}
+
+func (t *tables) Inspect(name string) (source *proto.Source, err error) {
+	if t.described[name] == nil {
+		t.described[name], err = t.Catalog.Inspect(name)
+	}
+	return t.described[name], err
+}
+
+// named returns the columns of a source that a join has named.
+func named(join *query.Join, source *proto.Source) []int {
+	columns := map[int]bool{}
+	for _, occurrence := range join.Tables {
+		if occurrence.Source == source {
+			maps.Copy(columns, occurrence.Named)
+		}
+	}
+	return slices.Sorted(maps.Keys(columns))
+}
+
+// survey replaces what was guessed about some columns of a source with what is so.
+func (t *tables) survey(ctx context.Context, source *proto.Source, columns []int, threads int) error {
+	surveyed, err := t.Open(source).Survey(ctx, columns, threads)
+	for name, old := range t.described {
+		if old == source && err == nil {
+			t.described[name] = surveyed
+		}
+	}
+	return err
+}
+
+// settle surveys the tables in which a join names a column whose type is a
+// guess, and reports whether there were any.
+func (t *tables) settle(ctx context.Context, join *query.Join, threads int) (surveyed bool, err error) {
+	for _, name := range slices.Sorted(maps.Keys(t.described)) {
+		source := t.described[name]
+		if columns := named(join, source); err == nil && slices.ContainsFunc(columns, func(c int) bool { return !source.Columns[c].Settled }) {
+			surveyed, err = true, t.survey(ctx, source, columns, threads)
+		}
+	}
+	return surveyed, err
+}
+
+// A UsageError is a job that is wrongly put, whatever its tables hold.
+type UsageError struct{ Err error }
+
+func (e UsageError) Error() string { return e.Err.Error() }
+func (e UsageError) Unwrap() error { return e.Err }
+
+// only returns the FROM clause of a job that gave none.
+func (t *tables) only(data []string) (string, error) {
+	switch names := t.Names(); len(names) {
+	case 0:
+		return "", fmt.Errorf("there is no CSV or Parquet file in %s; say where the tables are with --data", strings.Join(data, " or "))
+	case 1:
+		return query.Quote(names[0]), nil
+	default:
+		return "", UsageError{fmt.Errorf("--data has %d tables, so --from must name one or say how they join. Check the keys, but perhaps:\n  --from '%s'",
+			len(names), t.suggestJoin(names[:min(len(names), 12)]))}
+	}
+}
+
+// suggestJoin joins tables to the largest, one by one, on the columns they share.
+func (t *tables) suggestJoin(names []string) string {
+	var usable []string
+	for _, name := range names {
+		if _, err := t.Inspect(name); err == nil {
+			usable = append(usable, name)
+		}
+	}
+	slices.SortStableFunc(usable, func(a, b string) int { return int(t.described[b].Rows - t.described[a].Rows) })
+	clause, joined, seen := "", 0, map[string]int{}
+	for _, name := range usable {
+		var shared []string
+		for _, column := range t.described[name].Columns {
+			if seen[strings.ToLower(column.Name)] > 0 {
+				shared = append(shared, query.Quote(column.Name))
+			}
+		}
+		if joined == 0 {
+			clause = query.Quote(name)
+		} else if len(shared) > 0 {
+			clause += fmt.Sprintf(" JOIN %s USING (%s)", query.Quote(name), strings.Join(shared, ", "))
+		} else {
+			continue
+		}
+		joined++
+		for _, column := range t.described[name].Columns {
+			seen[strings.ToLower(column.Name)]++
+		}
+	}
+	if a, b := query.Quote(names[0]), query.Quote(names[1]); joined < 2 {
+		return fmt.Sprintf("%s JOIN %s ON %s.key = %s.key", a, b, a, b)
+	}
+	return clause
+}

@@ -1,0 +1,226 @@
+// Package factorise computes the cofactor of an acyclic join in time linear in
+// its tables, however many rows the join has.
+//
+// The tables form a join tree. All but the root are held in memory. Going up,
+// each tells its parent, for each key, how many joined rows lie below and their
+// means. The root is then streamed, and going down each node is told the same of
+// the rest of the join. Given one row of a node, the parts of the join beyond its
+// different neighbours are independent, so a sum of products over the join is a
+// weighted sum of products of means. Only vectors travel, never matrices.
+package factorise
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
+
+	"github.com/cofactor/cofactor/internal/dd"
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/keys"
+	"github.com/cofactor/cofactor/internal/memory"
+	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/ring"
+	"github.com/cofactor/cofactor/table"
+)
+
+// An Input is the rows of one scan that belong to a task.
+type Input struct {
+	Source table.Source
+	Split  table.Split
+	// Share, if set, unmarks the rows whose keys belong to other tasks.
+	Share func(keys []*table.Vector, rows table.Bitmap)
+	// Rows is about how many rows that leaves.
+	Rows float64
+	// Replicated is set if other tasks have these same rows.
+	Replicated bool
+	// Progress is told of each further share of the rows read, from any goroutine.
+	Progress func(share float64)
+}
+
+// Limits bound what an evaluation uses.
+type Limits struct {
+	Threads int
+	// Memory, in bytes, bounds the threads where each needs sums of its own.
+	Memory int64
+}
+
+// Evaluate returns the cofactor of the plan's join over one input for each scan,
+// and a census of each node.
+func Evaluate(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits) (*ring.Cofactor, []*proto.Census, error) {
+	if plan.Precise {
+		return newEvaluation[dd.Float](plan, inputs, limits).run(ctx)
+	}
+	return newEvaluation[float64](plan, inputs, limits).run(ctx)
+}
+
+type evaluation[T kernel.Real] struct {
+	Limits
+	plan   *proto.Plan
+	scans  []*scan[T]
+	nodes  []*node[T]
+	owners []*node[T]       // Of each number.
+	texts  *keys.Dictionary // Every text key of the held tables.
+}
+
+func newEvaluation[T kernel.Real](plan *proto.Plan, inputs []Input, limits Limits) *evaluation[T] {
+	e := &evaluation[T]{Limits: limits, plan: plan, owners: make([]*node[T], len(plan.Numbers)), texts: keys.NewDictionary()}
+	for i, described := range plan.Scans {
+		s := &scan[T]{Scan: described, Input: inputs[i], pilots: make([]float64, len(described.Numbers)), piloted: make(chan struct{})}
+		copy(s.pilots, described.Pilots)
+		e.scans = append(e.scans, s)
+	}
+	e.nodes = newTree(plan, e.scans)
+	for _, n := range e.nodes {
+		for _, number := range n.Numbers {
+			e.owners[number] = n
+		}
+	}
+	return e
+}
+
+func (e *evaluation[T]) run(ctx context.Context) (*ring.Cofactor, []*proto.Census, error) {
+	if err := e.hold(ctx); err != nil {
+		return nil, nil, err
+	}
+	if err := e.up(ctx, e.nodes[0]); err != nil {
+		return nil, nil, err
+	}
+	var all []*visitor[T]
+	censuses, pilots := make([]*proto.Census, len(e.nodes)), make([]float64, len(e.owners))
+	for i, n := range e.nodes {
+		census, visit := &proto.Census{Replicated: n.scan.Replicated, Joinable: n.joinable}, e.revisit
+		if i == 0 {
+			visit = e.stream
+		}
+		visitors, err := visit(ctx, n, census)
+		if err == nil {
+			err = e.tell(ctx, n, visitors)
+		}
+		if err != nil {
+			return nil, nil, err
+		}
+		AddCensus(census, &n.scan.census)
+		for _, v := range visitors {
+			AddCensus(census, &v.census)
+		}
+		for j, number := range n.Numbers {
+			pilots[number] = n.scan.pilots[j]
+		}
+		all, censuses[i] = append(all, visitors...), census
+	}
+	cofactor := ring.Zero(pilots)
+	cofactor.Precise = e.plan.Precise
+	for _, v := range all {
+		v.finish(cofactor)
+	}
+	return cofactor, censuses, nil
+}
+
+// lanes returns how many visitors share so many rows of a node.
+func (e *evaluation[T]) lanes(n *node[T], rows float64) int {
+	sums := 1.0
+	for _, arm := range n.arms {
+		sums += float64(arm.index.Len() * kernel.Pad(1+arm.above))
+	}
+	size := float64(len(memory.Cast[byte](make([]T, 1))))
+	return int(max(1, min(float64(e.Threads), rows/(8*blockRows), float64(e.Memory)/4/size/sums)))
+}
+
+// stream visits the root's rows as they are read.
+func (e *evaluation[T]) stream(ctx context.Context, n *node[T], _ *proto.Census) ([]*visitor[T], error) {
+	visitors := make([]*visitor[T], e.lanes(n, n.scan.Rows))
+	lanes := make([]*lane[T], len(visitors))
+	for i := range lanes {
+		var err error
+		if lanes[i], err = n.scan.newLane(i, len(lanes), e.texts, true); err != nil {
+			return nil, err
+		}
+	}
+	return visitors, parallel.Do(ctx, len(lanes), e.Threads, func(ctx context.Context, i int) error {
+		l, v := lanes[i], e.newVisitor(n, lanes[i].levels())
+		visitors[i], v.coders = v, l.coders
+		if err := l.run(ctx, len(lanes), v.visit); err != nil {
+			return err
+		}
+		v.census.Joinable = v.census.Used
+		AddCensus(&v.census, &l.sieve.census)
+		return v.checkLevels()
+	})
+}
+
+// revisit visits the rows of a held node, and if they are replicated marks those used.
+func (e *evaluation[T]) revisit(ctx context.Context, n *node[T], census *proto.Census) ([]*visitor[T], error) {
+	blocks, rows := n.scan.blocks, 0
+	starts := make([]int, len(blocks)+1) // Of each block's marks, in bytes.
+	for i, b := range blocks {
+		if rows += b.rows; census.Replicated {
+			starts[i+1] = starts[i] + (b.total()+7)/8
+		}
+	}
+	census.UsedRows = make([]byte, starts[len(blocks)])
+	visitors := make([]*visitor[T], e.lanes(n, float64(rows)))
+	return visitors, parallel.Do(ctx, len(visitors), e.Threads, func(ctx context.Context, i int) error {
+		v := e.newVisitor(n, n.scan.levels)
+		visitors[i] = v
+		from, to := table.Whole.Sub(i, len(visitors)).Range(int64(len(blocks)))
+		for k := from; k < to; k++ {
+			if err := ctx.Err(); err != nil {
+				return err
+			} else if err := v.visit(blocks[k]); err != nil {
+				return err
+			} else if census.Replicated {
+				markUsed(census.UsedRows[starts[k]:starts[k+1]], blocks[k], v.rows)
+			}
+		}
+		return v.checkLevels()
+	})
+}
+
+// markUsed sets a bit for each row of the table behind the given rows of b, or all if that is nil.
+func markUsed[T kernel.Real](marks []byte, b *block[T], rows []int32) {
+	all, at := rows == nil, 0
+	for row := range b.rows {
+		if all || len(rows) > 0 && int(rows[0]) == row {
+			bitutil.SetBitsTo(marks, int64(at), int64(b.weight(row)), true)
+			rows = rows[min(1, len(rows)):]
+		}
+		at += b.weight(row)
+	}
+}
+
+// tell turns what the visitors summed for each of n's arms into its message from above.
+func (e *evaluation[T]) tell(ctx context.Context, n *node[T], visitors []*visitor[T]) error {
+	n.outside, n.heard = nil, kernel.Rows[T]{}
+	for a, arm := range n.arms {
+		var parts []kernel.Rows[T]
+		for _, v := range visitors {
+			parts, v.down[a] = append(parts, v.down[a].total()), nil
+		}
+		count, stride := arm.index.Len(), parts[0].Stride
+		arm.outside = memory.Make[T](count)
+		pieces := min(e.Threads, 1+count/(8*blockRows))
+		err := parallel.Do(ctx, pieces, e.Threads, func(_ context.Context, i int) error {
+			first, last := table.Whole.Sub(i, pieces).Range(int64(count))
+			for from := int(first); from < int(last); from += blockRows {
+				to := min(from+blockRows, int(last))
+				total, outside := kernel.Rows[T]{Data: parts[0].Data[from*stride : to*stride], Stride: stride}, arm.outside[from:to]
+				for _, part := range parts[1:] {
+					kernel.Add(total.Data, part.Data[from*stride:to*stride])
+				}
+				total.Column(outside, 0, 0)
+				if kernel.Average(total, outside); arm.counts != nil {
+					kernel.Div(outside, arm.counts[from:])
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		// The means start after the count, which is why the sums have a spare row.
+		arm.heard = kernel.Rows[T]{Data: parts[0].Data[1:], Stride: stride}
+		arm.means = kernel.Rows[T]{}
+	}
+	return nil
+}

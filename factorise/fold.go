@@ -1,0 +1,105 @@
+package factorise
+
+import (
+	"math"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/keys"
+	"github.com/cofactor/cofactor/internal/memory"
+)
+
+// foldedNumbers is the most numbers in a table that is folded: a row costs their square.
+const foldedNumbers = 16
+
+// A folder holds a lane's rows. While many of them have the same keys and
+// levels it keeps only the moments of each such group, so that memory follows
+// the number of keys. Once that seems not to pay, it keeps the rows themselves.
+type folder[T kernel.Real] struct {
+	store[T]
+	numbers int
+	rows    float64 // Folded so far.
+	limit   float64 // The most groups that would pay.
+
+	groups  *keys.Index // Nil when not folding.
+	moments *sums[T]    // Of [1 | numbers | their products].
+	columns [][]T
+	z       kernel.Rows[T]
+	ids     []int32
+}
+
+func newFolder[T kernel.Real](words, numbers int, expected float64) *folder[T] {
+	width := (numbers + 1) * (numbers + 2) / 2
+	f := &folder[T]{numbers: numbers, limit: expected / 2 * float64(1+words+numbers) / float64(1+words+width)}
+	if numbers <= foldedNumbers && expected >= 4*blockRows {
+		f.groups, f.moments, f.z = keys.NewIndex(words, int(f.limit)), newSums[T](0, width), kernel.NewRows[T](blockRows, width)
+		for range width {
+			f.columns = append(f.columns, constant[T](1))
+		}
+	}
+	return f
+}
+
+// eachProduct calls visit with each pair of d numbers and the place of their
+// product, counted from zero.
+func eachProduct(d int, visit func(i, j, place int)) {
+	place := 0
+	for i := range d {
+		for j := i; j < d; j++ {
+			visit(i, j, place)
+			place++
+		}
+	}
+}
+
+func (f *folder[T]) add(b *block[T]) error {
+	if f.groups == nil || b.faulty != nil {
+		f.keep(b)
+		return nil
+	}
+	f.ids = memory.Resize(f.ids, b.rows)
+	f.groups.Insert(f.ids, b.words)
+	copy(f.columns[1:], b.numbers)
+	eachProduct(f.numbers, func(i, j, place int) {
+		kernel.Mul(f.columns[1+f.numbers+place][:b.rows], b.numbers[i], b.numbers[j])
+	})
+	kernel.Pack(f.z, f.columns, b.rows)
+	f.moments.reserve(f.groups.Len())
+	f.moments.add(f.ids, f.z, f.columns[0])
+
+	// Drawn from limit equally likely groups, the rows would have met about this many.
+	f.rows += float64(b.rows)
+	if met := -f.limit * math.Expm1(-f.rows/f.limit); float64(f.groups.Len()) > met+32 {
+		f.flush()
+	}
+	return nil
+}
+
+// flush keeps the groups as rows, and ends the folding.
+func (f *folder[T]) flush() {
+	if f.groups == nil {
+		return
+	}
+	moments, minus, product := f.moments.total(), constant[T](-1), make([]T, blockRows)
+	b := block[T]{numbers: make([][]T, len(f.columns)-1)}
+	for from := 0; from < f.groups.Len(); from += blockRows {
+		b.rows = min(blockRows, f.groups.Len()-from)
+		b.words = memory.Extend(b.words, len(f.groups.Tuple(0)))
+		for c := range b.words {
+			b.words[c] = f.groups.Column(b.words[c][:0], c, from, from+b.rows)
+		}
+		b.counts, product = memory.Resize(b.counts, b.rows), product[:b.rows]
+		moments.Column(b.counts, from, 0)
+		for j := range b.numbers {
+			b.numbers[j] = memory.Resize(b.numbers[j], b.rows)
+			moments.Column(b.numbers[j], from, 1+j)
+			kernel.Div(b.numbers[j], b.counts)
+		}
+		eachProduct(f.numbers, func(i, j, place int) {
+			kernel.Mul(product, b.numbers[i], b.numbers[j])
+			kernel.Mul(product, product, minus)
+			kernel.Add(b.numbers[f.numbers+place], product)
+		})
+		f.keep(&b)
+	}
+	f.groups, f.moments = nil, nil
+}

@@ -1,0 +1,77 @@
+package factorise
+
+import (
+	"context"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/keys"
+	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/table"
+)
+
+// A holding is what one lane of a held scan has read. It numbers text in its
+// own way, so that lanes share nothing and their timing changes nothing.
+type holding[T kernel.Real] struct {
+	*lane[T]
+	texts  *keys.Dictionary
+	folder *folder[T]
+}
+
+// hold reads every scan but the root's into memory.
+func (e *evaluation[T]) hold(ctx context.Context) error {
+	var holdings []holding[T]
+	for _, s := range e.scans {
+		for i := 0; i < int(s.Lanes) && s != e.nodes[0].scan; i++ {
+			texts := keys.NewDictionary()
+			l, err := s.newLane(i, int(s.Lanes), texts, false)
+			if err != nil {
+				return err
+			}
+			holdings = append(holdings, holding[T]{l, texts, nil})
+		}
+	}
+	err := parallel.Do(ctx, len(holdings), e.Threads, func(ctx context.Context, i int) error {
+		h := &holdings[i]
+		h.folder = newFolder[T](len(h.coders), len(h.Numbers), h.Rows/float64(h.Lanes))
+		defer h.folder.flush()
+		return h.run(ctx, int(h.Lanes), h.folder.add)
+	})
+	if err != nil {
+		return err
+	}
+	for _, h := range holdings {
+		e.merge(h)
+	}
+	return nil
+}
+
+// merge adds a holding to its scan, in the scan's and the job's numbering.
+func (e *evaluation[T]) merge(h holding[T]) {
+	s, blocks := h.scan, h.folder.blocks
+	renumber := func(c int, ids []int64) {
+		for _, b := range blocks {
+			for i, word := range b.words[c] {
+				b.words[c][i] = ids[word]
+			}
+		}
+	}
+	if e.texts.Len() == 0 {
+		e.texts = h.texts
+	} else {
+		ids := e.texts.Absorb(h.texts)
+		for k, key := range s.Keys {
+			if table.Coded(key.Type) {
+				renumber(k, ids)
+			}
+		}
+	}
+	if h.first {
+		s.levels = h.levels()
+	} else {
+		for c, levels := range h.levels() {
+			renumber(len(s.Keys)+c, s.levels[c].Absorb(levels))
+		}
+	}
+	s.blocks = append(s.blocks, blocks...)
+	AddCensus(&s.census, &h.sieve.census)
+}

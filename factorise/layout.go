@@ -1,0 +1,137 @@
+package factorise
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/keys"
+	"github.com/cofactor/cofactor/proto"
+)
+
+// A node is a table in the join tree, and the messages on the edge above it.
+//
+// While a node is visited each of its rows is laid out as
+//
+//	z = [1 | own numbers | means heard from above | means of each arm in turn],
+//
+// and an arm hears the weighted sums of the start of z. A pair of numbers is
+// summed at whichever of their two nodes is visited later, which has heard of
+// the other. A category must be summed against every number, so its node and
+// those above it hear them all.
+type node[T kernel.Real] struct {
+	*proto.Node
+	place  int // In the plan.
+	rank   int // In the order of visits.
+	scan   *scan[T]
+	parent *node[T]
+	arms   []*node[T] // Its children: narrow before wide, and those with categories last.
+	// The edge's key, as places among its own scan's keys and among its parent's.
+	key, parentKey []int
+
+	below      []int // The numbers in its subtree, in the order of means.
+	categories int   // How many categories are in its subtree.
+	// The number in each column of z after the 1, or -1 for one to ignore.
+	layout   []int
+	above    int  // How many of those are heard from above.
+	gathered int  // How many arms are in z.
+	averaged bool // Its parent needs means.
+
+	// Sent up: for each key that has any, the joined rows of the subtree.
+	index    *keys.Index
+	counts   []T // Nil if all are one.
+	means    kernel.Rows[T]
+	profiles *profiles[T]
+	joinable int64
+
+	// Sent down: the same for the rest of the join.
+	outside []T
+	heard   kernel.Rows[T]
+}
+
+// newTree returns the plan's nodes, with their layouts.
+func newTree[T kernel.Real](plan *proto.Plan, scans []*scan[T]) []*node[T] {
+	nodes := make([]*node[T], len(plan.Nodes))
+	for i, described := range plan.Nodes {
+		n := &node[T]{Node: described, place: i, scan: scans[described.Scan]}
+		if nodes[i] = n; i == 0 {
+			continue
+		}
+		n.parent = nodes[n.Parent]
+		n.parent.arms = append(n.parent.arms, n)
+		for k, v := range n.Variables {
+			if at := slices.Index(n.parent.Variables, v); at >= 0 {
+				n.key, n.parentKey = append(n.key, k), append(n.parentKey, at)
+			}
+		}
+	}
+	for _, n := range slices.Backward(nodes) {
+		slices.SortStableFunc(n.arms, func(a, b *node[T]) int {
+			return cmp.Or(min(a.categories, 1)-min(b.categories, 1), len(a.below)-len(b.below))
+		})
+		n.below, n.categories = n.own(), len(n.Categories)
+		for _, arm := range n.arms {
+			n.below, n.categories = append(n.below, arm.below...), n.categories+arm.categories
+		}
+	}
+	nodes[0].lay(nil, 0)
+	return nodes
+}
+
+func (n *node[T]) own() []int {
+	own := make([]int, len(n.Numbers))
+	for i, number := range n.Numbers {
+		own[i] = int(number)
+	}
+	return own
+}
+
+// lay lays out a subtree that hears these numbers, and returns the next rank.
+func (n *node[T]) lay(heard []int, rank int) int {
+	n.rank, rank = rank, rank+1
+	n.layout, n.above = n.own(), len(heard)
+	for _, number := range heard {
+		if slices.Contains(n.below, number) {
+			number = -1
+		}
+		n.layout = append(n.layout, number)
+	}
+	n.gathered = max(0, len(n.arms)-1)
+	if len(n.Categories) > 0 || len(n.sources()) > 1 {
+		n.gathered = len(n.arms)
+	}
+	starts := make([]int, len(n.arms))
+	for i, arm := range n.arms {
+		if starts[i] = len(n.layout); i < n.gathered {
+			n.layout = append(n.layout, arm.below...)
+		}
+	}
+	for i, arm := range n.arms {
+		arm.averaged = len(arm.below) > 0 && (n.averaged || i < n.gathered)
+		switch {
+		case arm.categories > 0 && i < len(n.arms)-1:
+			rank = arm.lay(n.layout, rank)
+		case arm.categories > 0 || len(arm.below) > 0:
+			rank = arm.lay(n.layout[:starts[i]], rank)
+		default:
+			rank = arm.lay(nil, rank)
+		}
+	}
+	return rank
+}
+
+// A source is where a row gets levels from: one of its own categories, by its
+// place in the scan, or else one of its arms.
+type source struct{ own, arm int }
+
+func (n *node[T]) sources() (sources []source) {
+	for c := range n.Categories {
+		sources = append(sources, source{c, -1})
+	}
+	for a, arm := range n.arms {
+		if arm.categories > 0 {
+			sources = append(sources, source{-1, a})
+		}
+	}
+	return sources
+}

@@ -1,0 +1,155 @@
+package factorise
+
+import (
+	"github.com/cofactor/cofactor/internal/dd"
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/keys"
+	"github.com/cofactor/cofactor/internal/memory"
+)
+
+// Counting rows by the levels of two categories in different tables takes two
+// steps. Where the tables' paths meet, rows are tallied by a pair of profiles,
+// which costs a row one addition however many categories lie behind each. Each
+// profile is later expanded into its levels.
+
+// A tally sums weights by pairs of words.
+type tally[T kernel.Real] struct {
+	pairs *keys.Index
+	sums  []T
+	ids   []int32
+}
+
+func newTally[T kernel.Real]() *tally[T] { return &tally[T]{pairs: keys.NewIndex(2, 1<<15)} }
+
+func (t *tally[T]) add(a, b []int64, w []T) {
+	t.ids = memory.Resize(t.ids, len(w))
+	t.pairs.Insert(t.ids, [][]int64{a, b})
+	t.sums = memory.Extend(t.sums, t.pairs.Len())
+	kernel.AddAt(t.sums, t.ids, w)
+}
+
+// full reports whether t should be expanded now, to bound its memory.
+func (t *tally[T]) full() bool { return len(t.sums) >= 1<<20 }
+
+// expand turns each sum for (a, b) into one for (level, a) for each level of
+// profile b. It hands those to emit in batches, and empties t.
+func (t *tally[T]) expand(p *profiles[T], emit func(levels, a []int64, w []T)) {
+	var levels, firsts []int64
+	var sums, shares []T
+	one := kernel.From[T](dd.From(1))
+	for id, sum := range t.sums {
+		pair := t.pairs.Tuple(id)
+		if p.starts == nil {
+			levels, shares = append(levels, pair[1]*p.stride+p.category), append(shares, one)
+		} else {
+			from, to := p.starts[pair[1]], p.starts[pair[1]+1]
+			levels, shares = append(levels, p.levels[from:to]...), append(shares, p.shares[from:to]...)
+		}
+		for len(sums) < len(levels) {
+			firsts, sums = append(firsts, pair[0]), append(sums, sum)
+		}
+		if len(sums) >= blockRows || id == len(t.sums)-1 && len(sums) > 0 {
+			kernel.Mul(sums, sums, shares)
+			emit(levels, firsts, sums)
+			levels, firsts, sums, shares = levels[:0], firsts[:0], sums[:0], shares[:0]
+		}
+	}
+	*t = *newTally[T]()
+}
+
+// profiles says how the joined rows under a key divide among levels. A level is
+// its code times the number of categories, plus its category.
+type profiles[T kernel.Real] struct {
+	of []int64 // The profile of each key.
+	// Profile p has levels[starts[p]:starts[p+1]], each with its share of the rows.
+	starts []int
+	levels []int64
+	shares []T
+
+	// Without starts, a profile is a code of this one category.
+	category, stride int64
+}
+
+func (e *evaluation[T]) profilesOf(n *node[T], s source) *profiles[T] {
+	if s.arm >= 0 {
+		return n.arms[s.arm].profiles
+	}
+	return &profiles[T]{category: int64(n.Categories[s.own]), stride: int64(len(e.plan.Categories))}
+}
+
+// newProfiles makes n's profiles from tallies of its keys against each source.
+func (e *evaluation[T]) newProfiles(n *node[T], tallies []*tally[T]) *profiles[T] {
+	p := &profiles[T]{of: alike(tallies, n.index.Len())}
+	var model []int64 // The first key that has each profile.
+	for key, profile := range p.of {
+		if int(profile) == len(model) {
+			model = append(model, int64(key))
+		}
+	}
+	byLevel := newTally[T]()
+	for i, s := range n.sources() {
+		tallies[i].expand(e.profilesOf(n, s), func(levels, keys []int64, w []T) {
+			kept := 0
+			for j, key := range keys {
+				if model[p.of[key]] == key {
+					levels[kept], keys[kept], w[kept] = levels[j], key, w[j]
+					kept++
+				}
+			}
+			byLevel.add(levels[:kept], keys[:kept], w[:kept])
+		})
+	}
+	// A counting sort by profile, with each start moving one place along as it fills.
+	size := len(byLevel.sums)
+	p.starts, p.levels, p.shares = make([]int, len(model)+2), make([]int64, size), make([]T, size)
+	for id := range size {
+		p.starts[p.of[byLevel.pairs.Tuple(id)[1]]+2]++
+	}
+	for i := 2; i < len(p.starts); i++ {
+		p.starts[i] += p.starts[i-1]
+	}
+	counts := make([]T, size)
+	for id, sum := range byLevel.sums {
+		pair := byLevel.pairs.Tuple(id)
+		at := &p.starts[p.of[pair[1]]+1]
+		p.levels[*at], p.shares[*at], counts[*at] = pair[0], sum, n.counts[pair[1]]
+		*at++
+	}
+	kernel.Div(p.shares, counts)
+	return p
+}
+
+// alike numbers the profiles of n keys. Keys share one if each determines its
+// levels, as in a dimension table, and they determine the same.
+func alike[T kernel.Real](tallies []*tally[T], n int) []int64 {
+	ids, columns := make([]int32, n), make([][]int64, len(tallies))
+	for i, t := range tallies {
+		if len(t.sums) > n {
+			for key := range ids {
+				ids[key] = int32(key)
+			}
+			return widen(nil, ids)
+		}
+		columns[i] = t.pairs.Column(nil, 1, 0, n) // Keys and pairs are numbered in the same order.
+	}
+	keys.NewIndex(len(columns), n).Insert(ids, columns)
+	return widen(nil, ids)
+}
+
+// A crossing counts a node's joined rows by the levels from two of its sources.
+type crossing[T kernel.Real] struct {
+	a, b          int // Places among the sources.
+	first, second *profiles[T]
+	byProfiles    *tally[T]
+	halfway       *tally[T]
+}
+
+// drain moves the counts into byLevels.
+func (c *crossing[T]) drain(byLevels *tally[T]) {
+	c.byProfiles.expand(c.second, func(levels, profiles []int64, w []T) {
+		if c.halfway.add(levels, profiles, w); c.halfway.full() {
+			c.halfway.expand(c.first, byLevels.add)
+		}
+	})
+	c.halfway.expand(c.first, byLevels.add)
+}

@@ -1,0 +1,78 @@
+package factorise
+
+import (
+	"context"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/internal/keys"
+	"github.com/cofactor/cofactor/internal/memory"
+	"github.com/cofactor/cofactor/internal/parallel"
+)
+
+// up makes the messages of every node below n, from the leaves.
+func (e *evaluation[T]) up(ctx context.Context, n *node[T]) error {
+	return parallel.Do(ctx, len(n.arms), e.Threads, func(ctx context.Context, i int) error {
+		if err := e.up(ctx, n.arms[i]); err != nil {
+			return err
+		}
+		return e.summarise(ctx, n.arms[i])
+	})
+}
+
+// summarise makes n's message to its parent from those of its arms.
+func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
+	m, rows := newMatcher(n, len(n.below)), 0
+	var box keys.Box
+	for _, b := range n.scan.blocks {
+		box.Cover(m.keyOf(b, n.key), b.rows)
+		rows += b.rows
+	}
+	n.index = keys.NewIndex(len(n.key), rows)
+	n.index.Reserve(box, rows)
+
+	// Profiles serve only to pair this subtree's categories with others.
+	var sources []source
+	if n.categories < len(e.plan.Categories) {
+		sources = n.sources()
+	}
+	tallies := make([]*tally[T], len(sources))
+	for i := range tallies {
+		tallies[i] = newTally[T]()
+	}
+	totals := newSums[T](0, len(n.below))
+	var ids []int32
+	var words, profiles []int64
+	for _, b := range n.scan.blocks {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if b = m.match(b); b.rows == 0 {
+			continue
+		}
+		n.joinable += int64(b.total())
+		ids = memory.Resize(ids, b.rows)
+		n.index.Insert(ids, m.keyOf(b, n.key))
+		n.counts = memory.Extend(n.counts, n.index.Len())
+		kernel.AddAt(n.counts, ids, m.w(b))
+		if n.averaged {
+			m.gather(m.pack(b, false), len(n.arms))
+			totals.reserve(n.index.Len())
+			totals.add(ids, m.z, m.w(b))
+		}
+		for i, s := range sources {
+			words = widen(words, ids)
+			tallies[i].add(words, m.profileOf(b, s, &profiles), m.w(b))
+		}
+	}
+	if n.averaged {
+		n.means = totals.total()
+		kernel.Average(n.means, n.counts)
+	}
+	if len(sources) > 0 {
+		n.profiles = e.newProfiles(n, tallies)
+	}
+	if allOne(n.counts) {
+		n.counts = nil
+	}
+	return nil
+}

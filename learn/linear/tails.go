@@ -1,0 +1,30 @@
+package linear
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mathext"
+)
+
+// Past this many degrees of freedom the incomplete beta function loses more
+// digits than the limiting forms below do.
+const manyDegrees = 1e6
+
+// tTails returns the chance that Student's t is further from zero than t.
+func tTails(t, df float64) float64 { return fTail(t*t, 1, df) }
+
+// fTail returns the chance that Fisher's F exceeds f.
+func fTail(f, top, bottom float64) float64 {
+	switch {
+	case !(f >= 0 && top > 0 && bottom > 0):
+		return math.NaN()
+	case math.IsInf(f, 1):
+		return 0
+	case bottom > manyDegrees:
+		// Bartlett's correction, whose error falls as the square of the degrees of freedom.
+		return mathext.GammaIncRegComp(top/2, (bottom+top/2-1)*math.Log1p(top*f/bottom)/2)
+	case top*f < 1e-2:
+		return 1 - mathext.RegIncBeta(top/2, bottom/2, top*f/(bottom+top*f))
+	}
+	return mathext.RegIncBeta(bottom/2, top/2, bottom/(bottom+top*f))
+}

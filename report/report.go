@@ -1,0 +1,56 @@
+// Package report writes results as text, JSON and CSV.
+package report
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+)
+
+// A Format is a way to write a result.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	JSON Format = "json"
+	CSV  Format = "csv"
+)
+
+// A number is null in JSON, and empty in CSV, if it is not finite.
+type number float64
+
+func (x number) String() string {
+	if math.IsNaN(float64(x)) || math.IsInf(float64(x), 0) {
+		return ""
+	}
+	return strconv.FormatFloat(float64(x), 'g', -1, 64)
+}
+
+func (x number) MarshalJSON() ([]byte, error) {
+	if x.String() == "" {
+		return []byte("null"), nil
+	}
+	return json.Marshal(float64(x))
+}
+
+func writeJSON(w io.Writer, v any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}
+
+// writeCSV writes rows whose first field is a name. A name that a spreadsheet
+// would run as a formula gets an apostrophe before it.
+func writeCSV(w io.Writer, rows [][]string) error {
+	for _, row := range rows {
+		if strings.IndexAny(strings.TrimLeft(row[0], " "), "=+-@\t\r") == 0 {
+			row[0] = "'" + row[0]
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}

@@ -1,0 +1,62 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/rivo/uniseg"
+)
+
+// Printable escapes the characters of s that a terminal would obey, other than line breaks.
+func Printable(s string) string {
+	var b strings.Builder
+	for _, c := range s {
+		if quoted := strconv.QuoteRune(c); unicode.IsControl(c) && c != '\n' {
+			b.WriteString(quoted[1 : len(quoted)-1])
+		} else {
+			b.WriteRune(c)
+		}
+	}
+	return b.String()
+}
+
+// align writes rows as columns, the first to the left and the rest to the right.
+func align(b *strings.Builder, rows [][]string) {
+	widths := make([]int, len(rows[0]))
+	for _, row := range rows {
+		for j := range row {
+			row[j] = strings.ReplaceAll(Printable(row[j]), "\n", `\n`)
+			widths[j] = max(widths[j], uniseg.StringWidth(row[j]))
+		}
+	}
+	for _, row := range rows {
+		line := ""
+		for j, cell := range row {
+			if gap := strings.Repeat(" ", widths[j]-uniseg.StringWidth(cell)); j == 0 {
+				line = cell + gap
+			} else {
+				line += "  " + gap + cell
+			}
+		}
+		b.WriteString(strings.TrimRight(line, " ") + "\n")
+	}
+}
+
+// digits writes x to n significant digits, or as R writes what is not a number.
+func digits(x float64, n int) string {
+	switch size := math.Abs(x); {
+	case math.IsNaN(x):
+		return "NA"
+	case math.IsInf(x, 0):
+		return strings.TrimPrefix(fmt.Sprint(x), "+")
+	case x == 0:
+		return "0"
+	case size < 1e-4 || size >= 1e9:
+		return strconv.FormatFloat(x, 'e', n-1, 64)
+	default:
+		return strconv.FormatFloat(x, 'f', max(0, n-1-int(math.Floor(math.Log10(size)))), 64)
+	}
+}
