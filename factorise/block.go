@@ -45,7 +45,7 @@ func (p *picker[T]) pick(b *block[T], rows []int32) *block[T] {
 	return &p.block
 }
 
-func pickColumns[E any](dst, src [][]E, rows []int32) [][]E {
+func pickColumns[E kernel.Element](dst, src [][]E, rows []int32) [][]E {
 	dst = memory.Extend(dst, len(src))[:len(src)]
 	for c := range src {
 		dst[c] = pick(dst[c], src[c], rows)
@@ -54,7 +54,7 @@ func pickColumns[E any](dst, src [][]E, rows []int32) [][]E {
 }
 
 // pick returns the given rows of src, in the memory of dst, which may be that of src.
-func pick[E any](dst, src []E, rows []int32) []E {
+func pick[E kernel.Element](dst, src []E, rows []int32) []E {
 	dst = memory.Resize(dst, len(rows))
 	kernel.Take(dst, src, rows)
 	return dst

@@ -1,6 +1,7 @@
 package factorise
 
 import (
+	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
 	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/table"
@@ -75,7 +76,7 @@ func (c *coder) enter(strings *table.Strings) {
 }
 
 // choose returns src[from:to], or the given rows of src, in buffer, if there are any.
-func choose[E any](buffer *[]E, src []E, from, to int, rows []int32) []E {
+func choose[E kernel.Element](buffer *[]E, src []E, from, to int, rows []int32) []E {
 	if rows == nil {
 		return src[from:to]
 	}

@@ -40,9 +40,13 @@ type matcher[T kernel.Real] struct {
 	picker              picker[T]
 }
 
-func newMatcher[T kernel.Real](n *node[T], width int) *matcher[T] {
-	// A gather may write four columns too many.
-	m := &matcher[T]{node: n, ones: constant[T](1), z: kernel.NewRows[T](blockRows, kernel.GramStride(width+4))}
+// newMatcher returns a matcher whose z has room for so many columns, and for the
+// means of its first few arms after column at.
+func newMatcher[T kernel.Real](n *node[T], width, at, arms int) *matcher[T] {
+	for _, arm := range n.arms[:arms] {
+		width, at = max(width, at+kernel.Pad(len(arm.below))), at+len(arm.below)
+	}
+	m := &matcher[T]{node: n, ones: constant[T](1), z: kernel.NewRows[T](blockRows, kernel.GramStride(width))}
 	for _, arm := range n.arms {
 		m.links = append(m.links, link[T]{neighbour: arm.place, key: arm.parentKey, index: arm.index, counts: arm.counts})
 	}

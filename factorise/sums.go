@@ -10,9 +10,9 @@ import (
 // sums holds a vector of sums for each id.
 //
 // A running sum in doubles loses digits as it grows, and compensating every
-// addition would double the cost. So after each block the sums of one row's id,
+// addition would double the cost. So every few blocks the sums of one row's id,
 // drawn at random, move to double-double. An id is drawn as often as it occurs,
-// so whatever the skew, a sum runs for about one block's worth of terms.
+// so whatever the skew, a sum runs for only those few blocks' worth of terms.
 type sums[T kernel.Real] struct {
 	kernel.Rows[T]
 	settled map[int32][]dd.Float
@@ -30,7 +30,9 @@ func (s *sums[T]) reserve(ids int) { s.Data = memory.Extend(s.Data, ids*s.Stride
 // add adds w[i] times the start of row i of z to the sums of ids[i].
 func (s *sums[T]) add(ids []int32, z kernel.Rows[T], w []T) {
 	kernel.Scatter(s.Rows, ids, z, w)
-	s.draw++
+	if s.draw++; s.draw%8 != 0 {
+		return
+	}
 	id := ids[keys.Mix(0, int64(s.draw))>>32*uint64(len(ids))>>32]
 	if s.settled[id] == nil {
 		s.settled[id] = s.arena.Make(s.Stride)

@@ -21,7 +21,7 @@ func (e *evaluation[T]) up(ctx context.Context, n *node[T]) error {
 
 // summarise makes n's message to its parent from those of its arms.
 func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
-	m, rows := newMatcher(n, len(n.below)), 0
+	m, rows := newMatcher(n, len(n.Numbers), len(n.Numbers), len(n.arms)), 0
 	var box keys.Box
 	for _, b := range n.scan.blocks {
 		box.Cover(m.keyOf(b, n.key), b.rows)

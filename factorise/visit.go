@@ -37,7 +37,8 @@ type visitor[T kernel.Real] struct {
 
 func (e *evaluation[T]) newVisitor(n *node[T], levels []*keys.Dictionary) *visitor[T] {
 	own, width := len(n.Numbers), 1+len(n.layout)
-	v := &visitor[T]{matcher: newMatcher(n, width), evaluation: e, levels: levels, sources: n.sources(), byLevels: newTally[T]()}
+	m := newMatcher(n, 1+own+n.heard.Stride, 1+own+n.above, n.gathered)
+	v := &visitor[T]{matcher: m, evaluation: e, levels: levels, sources: n.sources(), byLevels: newTally[T]()}
 	v.unmatched, v.gram = v.noteUnmatched, kernel.NewGram[T](1+own, 1+own+n.above)
 	if n.parent != nil {
 		v.links = append(v.links, link[T]{neighbour: n.parent.place, key: n.key, index: n.index, counts: n.outside, gaps: true})

@@ -2,8 +2,10 @@ package kernel
 
 import (
 	"math"
+	"unsafe"
 
 	"github.com/cofactor/cofactor/internal/dd"
+	"github.com/cofactor/cofactor/internal/memory"
 )
 
 // Finite reports whether src holds neither a NaN nor an infinity.
@@ -122,17 +124,31 @@ func AddAt[T Real](dst []T, ids []int32, src []T) {
 }
 
 // Take sets dst[i] = src[ids[i]]. With ascending ids, dst may be src.
-func Take[E any](dst, src []E, ids []int32) {
-	dst = dst[:len(ids)]
-	i := 0
-	for ; i+4 <= len(ids); i += 4 {
-		d, k := dst[i:i+4:i+4], ids[i:i+4:i+4]
-		d[0], d[1], d[2], d[3] = src[k[0]], src[k[1]], src[k[2]], src[k[3]]
-	}
-	for ; i < len(ids); i++ {
-		dst[i] = src[ids[i]]
+func Take[E Element](dst, src []E, ids []int32) {
+	if !TryTake(dst, src, ids) {
+		panic("kernel: id out of range")
 	}
 }
+
+// TryTake is [Take], but does nothing and returns false if an id is out of range.
+func TryTake[E Element](dst, src []E, ids []int32) bool {
+	if lo, hi := Span(ids); lo < 0 || int(hi) >= len(src) {
+		return false
+	}
+	dst = dst[:len(ids)]
+	done := 0
+	if take := cpu.take[unsafe.Sizeof(*new(E))/8]; take != nil && len(ids) >= 8 {
+		done = len(ids) &^ 7
+		take(&memory.Cast[byte](dst)[0], &memory.Cast[byte](src)[0], &ids[0], done)
+	}
+	for i := done; i < len(ids); i++ {
+		dst[i] = src[ids[i]]
+	}
+	return true
+}
+
+// An Element is what a column can hold.
+type Element interface{ int32 | int64 | Real }
 
 // Fill sets every element of dst to x.
 func Fill[E any](dst []E, x E) {

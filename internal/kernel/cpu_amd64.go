@@ -17,6 +17,7 @@ func available() []vectors {
 			{rows: 2, lanes: 4, plain: []tile{gram2x4, gram2x8}, weighted: []tile{gram2x4W, gram2x8W}},
 		},
 	}
+	avx2.take[0], avx2.take[1] = take4, take8
 	avx2.gather = append(avx2.gather, gather4, gather8, gather12, gather16)
 	avx2.scatter = append(avx2.scatter, scatter4, scatter8, scatter12, scatter16)
 	sets = append([]vectors{avx2}, sets...)

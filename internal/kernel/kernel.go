@@ -48,6 +48,7 @@ type vectors struct {
 	add        func(dst, src *float64, n int)
 	span       func(ids *int32, n int) (lo, hi int32)
 	offsets    func(dst *int32, src *int64, n int, lo, size int64)
+	take       [3]func(dst, src *byte, ids *int32, n int) // For elements of 4, 8 and 16 bytes.
 	pack       func(z *float64, stride int, a, b, c, d *float64, n int)
 	gather     []func(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
 	scatter    []func(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)

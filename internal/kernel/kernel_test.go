@@ -61,6 +61,12 @@ func TestColumnsMatchTwins(t *testing.T) {
 			same(t, "Add", func() []float64 { d := slices.Clone(a); Add(d, b); return d })
 			same(t, "Shift", func() []float64 { d := make([]float64, n); Shift(d, a, 0.3); return d })
 			same(t, "Span", func() []int32 { lo, hi := Span(ids); return []int32{lo, hi} })
+			from, small := whole[float64](r, 1000), someIDs(r, 1000, 1<<30)
+			same(t, "Take", func() []float64 { d := make([]float64, n); Take(d, from, ids); return d })
+			same(t, "Take", func() []int32 { d := slices.Clone(ids); Take(d, small, d); return d })
+			if _, hi := Span(ids); n > 0 && TryTake(make([]float64, n), from[:hi], ids) {
+				t.Fatal("an id out of range was taken")
+			}
 			words := make([]int64, n)
 			for i := range words {
 				words[i] = []int64{r.Int64N(30) - 10, r.Int64N(30) + 1<<32, math.MinInt64, -r.Int64(), 1<<31 + 3}[max(0, r.IntN(12)-7)]

@@ -21,6 +21,12 @@ func spanAVX2(ids *int32, n int) (lo int32, hi int32)
 func offsetsAVX2(dst *int32, src *int64, n int, lo int64, size int64)
 
 //go:noescape
+func take4(dst *byte, src *byte, ids *int32, n int)
+
+//go:noescape
+func take8(dst *byte, src *byte, ids *int32, n int)
+
+//go:noescape
 func packAVX2(z *float64, stride int, a *float64, b *float64, c *float64, d *float64, n int)
 
 //go:noescape

@@ -181,6 +181,82 @@ loop6:
 	VZEROUPPER
 	RET
 
+// func take4(dst *byte, src *byte, ids *int32, n int)
+TEXT ·take4(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ ids+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORL SI, SI
+
+loop7:
+	MOVL (DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, (AX)(SI*4)
+	MOVL 4(DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 4(AX)(SI*4)
+	MOVL 8(DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 8(AX)(SI*4)
+	MOVL 12(DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 12(AX)(SI*4)
+	MOVL 16(DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 16(AX)(SI*4)
+	MOVL 20(DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 20(AX)(SI*4)
+	MOVL 24(DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 24(AX)(SI*4)
+	MOVL 28(DX)(SI*4), DI
+	MOVL (CX)(DI*4), DI
+	MOVL DI, 28(AX)(SI*4)
+	ADDQ $0x08, SI
+	CMPQ SI, BX
+	JLT  loop7
+	RET
+
+// func take8(dst *byte, src *byte, ids *int32, n int)
+TEXT ·take8(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ src+8(FP), CX
+	MOVQ ids+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORL SI, SI
+
+loop8:
+	MOVL (DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, (AX)(SI*8)
+	MOVL 4(DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 8(AX)(SI*8)
+	MOVL 8(DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 16(AX)(SI*8)
+	MOVL 12(DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 24(AX)(SI*8)
+	MOVL 16(DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 32(AX)(SI*8)
+	MOVL 20(DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 40(AX)(SI*8)
+	MOVL 24(DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 48(AX)(SI*8)
+	MOVL 28(DX)(SI*4), DI
+	MOVQ (CX)(DI*8), DI
+	MOVQ DI, 56(AX)(SI*8)
+	ADDQ $0x08, SI
+	CMPQ SI, BX
+	JLT  loop8
+	RET
+
 // func packAVX2(z *float64, stride int, a *float64, b *float64, c *float64, d *float64, n int)
 // Requires: AVX
 TEXT ·packAVX2(SB), NOSPLIT, $0-56
@@ -194,7 +270,7 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-56
 	MOVQ n+48(FP), R8
 	XORL R9, R9
 
-loop7:
+loop9:
 	VMOVUPD     (DX)(R9*8), X0
 	VINSERTF128 $0x01, (SI)(R9*8), Y0, Y0
 	VMOVUPD     (BX)(R9*8), X1
@@ -215,12 +291,12 @@ loop7:
 	LEAQ        (AX)(CX*2), AX
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
-	JLT         loop7
+	JLT         loop9
 	VZEROUPPER
 	RET
 
 // func gather4(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gather4(SB), NOSPLIT, $0-48
 	MOVQ z+0(FP), AX
 	MOVQ stride+8(FP), CX
@@ -230,22 +306,70 @@ TEXT ·gather4(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ ids+32(FP), SI
 	MOVQ n+40(FP), DI
-	XORL R8, R8
+	SUBQ $0x20, DI
+	CMPQ DI, $0x04
+	JLT  done11
 
-loop8:
-	MOVL    (SI)(R8*4), R9
-	IMULQ   BX, R9
-	VMOVDQU (DX)(R9*1), Y0
+loop10:
+	MOVL       128(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       (SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	ADDQ       CX, AX
+	MOVL       132(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       4(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	ADDQ       CX, AX
+	MOVL       136(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       8(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	ADDQ       CX, AX
+	MOVL       140(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       12(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	ADDQ       CX, AX
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JGE        loop10
+
+done11:
+	ADDQ $0x20, DI
+	CMPQ DI, $0x01
+	JLT  done13
+
+loop12:
+	MOVL    (SI), R8
+	IMULQ   BX, R8
+	VMOVDQU (DX)(R8*1), Y0
 	VMOVUPD Y0, (AX)
 	ADDQ    CX, AX
-	ADDQ    $0x01, R8
-	CMPQ    R8, DI
-	JLT     loop8
+	ADDQ    $0x04, SI
+	SUBQ    $0x01, DI
+	CMPQ    DI, $0x01
+	JGE     loop12
+
+done13:
 	VZEROUPPER
 	RET
 
 // func scatter4(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scatter4(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ dstStride+8(FP), CX
@@ -257,14 +381,14 @@ TEXT ·scatter4(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done10
+	JLT  done15
 
-loop9:
+loop14:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed11
+	JNE          mixed16
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y0
 	ADDQ         SI, BX
@@ -293,9 +417,37 @@ loop9:
 	IMULQ        CX, R9
 	VADDPD       (AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, (AX)(R9*1)
-	JMP          next12
+	JMP          next17
 
-mixed11:
+mixed16:
+	CMPQ       R8, $0x28
+	JLT        last18
+	MOVL       128(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       132(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       136(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       140(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       144(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       148(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       152(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       156(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+
+last18:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -353,18 +505,18 @@ mixed11:
 	VMOVUPD      Y1, (AX)(R9*1)
 	ADDQ         SI, BX
 
-next12:
+next17:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop9
+	JGE  loop14
 
-done10:
+done15:
 	CMPQ R8, $0x01
-	JLT  done14
+	JLT  done20
 
-loop13:
+loop19:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -376,14 +528,14 @@ loop13:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop13
+	JGE          loop19
 
-done14:
+done20:
 	VZEROUPPER
 	RET
 
 // func gather8(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gather8(SB), NOSPLIT, $0-48
 	MOVQ z+0(FP), AX
 	MOVQ stride+8(FP), CX
@@ -393,24 +545,80 @@ TEXT ·gather8(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ ids+32(FP), SI
 	MOVQ n+40(FP), DI
-	XORL R8, R8
+	SUBQ $0x20, DI
+	CMPQ DI, $0x04
+	JLT  done22
 
-loop15:
-	MOVL    (SI)(R8*4), R9
-	IMULQ   BX, R9
-	VMOVDQU (DX)(R9*1), Y0
+loop21:
+	MOVL       128(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       (SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	ADDQ       CX, AX
+	MOVL       132(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       4(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	ADDQ       CX, AX
+	MOVL       136(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       8(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	ADDQ       CX, AX
+	MOVL       140(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       12(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	ADDQ       CX, AX
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JGE        loop21
+
+done22:
+	ADDQ $0x20, DI
+	CMPQ DI, $0x01
+	JLT  done24
+
+loop23:
+	MOVL    (SI), R8
+	IMULQ   BX, R8
+	VMOVDQU (DX)(R8*1), Y0
 	VMOVUPD Y0, (AX)
-	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU 32(DX)(R8*1), Y0
 	VMOVUPD Y0, 32(AX)
 	ADDQ    CX, AX
-	ADDQ    $0x01, R8
-	CMPQ    R8, DI
-	JLT     loop15
+	ADDQ    $0x04, SI
+	SUBQ    $0x01, DI
+	CMPQ    DI, $0x01
+	JGE     loop23
+
+done24:
 	VZEROUPPER
 	RET
 
 // func scatter8(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scatter8(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ dstStride+8(FP), CX
@@ -422,14 +630,14 @@ TEXT ·scatter8(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done17
+	JLT  done26
 
-loop16:
+loop25:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed18
+	JNE          mixed27
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y0
@@ -468,9 +676,37 @@ loop16:
 	VMOVUPD      Y1, (AX)(R9*1)
 	VADDPD       32(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 32(AX)(R9*1)
-	JMP          next19
+	JMP          next28
 
-mixed18:
+mixed27:
+	CMPQ       R8, $0x28
+	JLT        last29
+	MOVL       128(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       132(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       136(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       140(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       144(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       148(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       152(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	MOVL       156(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+
+last29:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -552,18 +788,18 @@ mixed18:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	ADDQ         SI, BX
 
-next19:
+next28:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop16
+	JGE  loop25
 
-done17:
+done26:
 	CMPQ R8, $0x01
-	JLT  done21
+	JLT  done31
 
-loop20:
+loop30:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -578,14 +814,14 @@ loop20:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop20
+	JGE          loop30
 
-done21:
+done31:
 	VZEROUPPER
 	RET
 
 // func gather12(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gather12(SB), NOSPLIT, $0-48
 	MOVQ z+0(FP), AX
 	MOVQ stride+8(FP), CX
@@ -595,26 +831,94 @@ TEXT ·gather12(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ ids+32(FP), SI
 	MOVQ n+40(FP), DI
-	XORL R8, R8
+	SUBQ $0x20, DI
+	CMPQ DI, $0x04
+	JLT  done33
 
-loop22:
-	MOVL    (SI)(R8*4), R9
-	IMULQ   BX, R9
-	VMOVDQU (DX)(R9*1), Y0
+loop32:
+	MOVL       128(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       (SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	ADDQ       CX, AX
+	MOVL       132(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       4(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	ADDQ       CX, AX
+	MOVL       136(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       8(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	ADDQ       CX, AX
+	MOVL       140(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       12(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	ADDQ       CX, AX
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JGE        loop32
+
+done33:
+	ADDQ $0x20, DI
+	CMPQ DI, $0x01
+	JLT  done35
+
+loop34:
+	MOVL    (SI), R8
+	IMULQ   BX, R8
+	VMOVDQU (DX)(R8*1), Y0
 	VMOVUPD Y0, (AX)
-	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU 32(DX)(R8*1), Y0
 	VMOVUPD Y0, 32(AX)
-	VMOVDQU 64(DX)(R9*1), Y0
+	VMOVDQU 64(DX)(R8*1), Y0
 	VMOVUPD Y0, 64(AX)
 	ADDQ    CX, AX
-	ADDQ    $0x01, R8
-	CMPQ    R8, DI
-	JLT     loop22
+	ADDQ    $0x04, SI
+	SUBQ    $0x01, DI
+	CMPQ    DI, $0x01
+	JGE     loop34
+
+done35:
 	VZEROUPPER
 	RET
 
 // func scatter12(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scatter12(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ dstStride+8(FP), CX
@@ -626,14 +930,14 @@ TEXT ·scatter12(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done24
+	JLT  done37
 
-loop23:
+loop36:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed25
+	JNE          mixed38
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -682,9 +986,45 @@ loop23:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	VADDPD       64(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 64(AX)(R9*1)
-	JMP          next26
+	JMP          next39
 
-mixed25:
+mixed38:
+	CMPQ       R8, $0x28
+	JLT        last40
+	MOVL       128(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       132(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       136(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       140(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       144(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       148(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       152(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       156(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+
+last40:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -790,18 +1130,18 @@ mixed25:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	ADDQ         SI, BX
 
-next26:
+next39:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop23
+	JGE  loop36
 
-done24:
+done37:
 	CMPQ R8, $0x01
-	JLT  done28
+	JLT  done42
 
-loop27:
+loop41:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -819,14 +1159,14 @@ loop27:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop27
+	JGE          loop41
 
-done28:
+done42:
 	VZEROUPPER
 	RET
 
 // func gather16(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·gather16(SB), NOSPLIT, $0-48
 	MOVQ z+0(FP), AX
 	MOVQ stride+8(FP), CX
@@ -836,28 +1176,104 @@ TEXT ·gather16(SB), NOSPLIT, $0-48
 	SHLQ $0x03, BX
 	MOVQ ids+32(FP), SI
 	MOVQ n+40(FP), DI
-	XORL R8, R8
+	SUBQ $0x20, DI
+	CMPQ DI, $0x04
+	JLT  done44
 
-loop29:
-	MOVL    (SI)(R8*4), R9
-	IMULQ   BX, R9
-	VMOVDQU (DX)(R9*1), Y0
+loop43:
+	MOVL       128(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       (SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	VMOVDQU    96(DX)(R8*1), Y0
+	VMOVUPD    Y0, 96(AX)
+	ADDQ       CX, AX
+	MOVL       132(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       4(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	VMOVDQU    96(DX)(R8*1), Y0
+	VMOVUPD    Y0, 96(AX)
+	ADDQ       CX, AX
+	MOVL       136(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       8(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	VMOVDQU    96(DX)(R8*1), Y0
+	VMOVUPD    Y0, 96(AX)
+	ADDQ       CX, AX
+	MOVL       140(SI), R8
+	IMULQ      BX, R8
+	PREFETCHT0 (DX)(R8*1)
+	PREFETCHT0 64(DX)(R8*1)
+	MOVL       12(SI), R8
+	IMULQ      BX, R8
+	VMOVDQU    (DX)(R8*1), Y0
+	VMOVUPD    Y0, (AX)
+	VMOVDQU    32(DX)(R8*1), Y0
+	VMOVUPD    Y0, 32(AX)
+	VMOVDQU    64(DX)(R8*1), Y0
+	VMOVUPD    Y0, 64(AX)
+	VMOVDQU    96(DX)(R8*1), Y0
+	VMOVUPD    Y0, 96(AX)
+	ADDQ       CX, AX
+	ADDQ       $0x10, SI
+	SUBQ       $0x04, DI
+	CMPQ       DI, $0x04
+	JGE        loop43
+
+done44:
+	ADDQ $0x20, DI
+	CMPQ DI, $0x01
+	JLT  done46
+
+loop45:
+	MOVL    (SI), R8
+	IMULQ   BX, R8
+	VMOVDQU (DX)(R8*1), Y0
 	VMOVUPD Y0, (AX)
-	VMOVDQU 32(DX)(R9*1), Y0
+	VMOVDQU 32(DX)(R8*1), Y0
 	VMOVUPD Y0, 32(AX)
-	VMOVDQU 64(DX)(R9*1), Y0
+	VMOVDQU 64(DX)(R8*1), Y0
 	VMOVUPD Y0, 64(AX)
-	VMOVDQU 96(DX)(R9*1), Y0
+	VMOVDQU 96(DX)(R8*1), Y0
 	VMOVUPD Y0, 96(AX)
 	ADDQ    CX, AX
-	ADDQ    $0x01, R8
-	CMPQ    R8, DI
-	JLT     loop29
+	ADDQ    $0x04, SI
+	SUBQ    $0x01, DI
+	CMPQ    DI, $0x01
+	JGE     loop45
+
+done46:
 	VZEROUPPER
 	RET
 
 // func scatter16(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scatter16(SB), NOSPLIT, $0-56
 	MOVQ dst+0(FP), AX
 	MOVQ dstStride+8(FP), CX
@@ -869,14 +1285,14 @@ TEXT ·scatter16(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done31
+	JLT  done48
 
-loop30:
+loop47:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed32
+	JNE          mixed49
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -935,9 +1351,45 @@ loop30:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	VADDPD       96(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 96(AX)(R9*1)
-	JMP          next33
+	JMP          next50
 
-mixed32:
+mixed49:
+	CMPQ       R8, $0x28
+	JLT        last51
+	MOVL       128(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       132(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       136(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       140(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       144(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       148(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       152(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+	MOVL       156(DX), R9
+	IMULQ      CX, R9
+	PREFETCHT0 (AX)(R9*1)
+	PREFETCHT0 64(AX)(R9*1)
+
+last51:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1067,18 +1519,18 @@ mixed32:
 	VMOVUPD      Y1, 96(AX)(R9*1)
 	ADDQ         SI, BX
 
-next33:
+next50:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop30
+	JGE  loop47
 
-done31:
+done48:
 	CMPQ R8, $0x01
-	JLT  done35
+	JLT  done53
 
-loop34:
+loop52:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1099,9 +1551,9 @@ loop34:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop34
+	JGE          loop52
 
-done35:
+done53:
 	VZEROUPPER
 	RET
 
@@ -1121,7 +1573,7 @@ TEXT ·scatterDDAVX2(SB), NOSPLIT, $0-64
 	MOVQ n+48(FP), R9
 	XORL R10, R10
 
-loop36:
+loop54:
 	MOVL         (DX)(R10*4), R11
 	IMULQ        CX, R11
 	ADDQ         AX, R11
@@ -1129,7 +1581,7 @@ loop36:
 	VBROADCASTSD 8(DI), Y1
 	XORL         R12, R12
 
-loop37:
+loop55:
 	VMOVDQU     (BX)(R12*1), Y2
 	VMOVDQU     32(BX)(R12*1), Y3
 	VUNPCKLPD   Y3, Y2, Y4
@@ -1157,12 +1609,12 @@ loop37:
 	VMOVUPD     Y2, 32(R11)(R12*1)
 	ADDQ        $0x40, R12
 	CMPQ        R12, R8
-	JLT         loop37
+	JLT         loop55
 	ADDQ        SI, BX
 	ADDQ        $0x10, DI
 	ADDQ        $0x01, R10
 	CMPQ        R10, R9
-	JLT         loop36
+	JLT         loop54
 	VZEROUPPER
 	RET
 
@@ -1183,9 +1635,9 @@ TEXT ·gram4x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done39
+	JLT   done57
 
-loop38:
+loop56:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1210,13 +1662,13 @@ loop38:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop38
+	JGE          loop56
 
-done39:
+done57:
 	CMPQ BX, $0x01
-	JLT  done41
+	JLT  done59
 
-loop40:
+loop58:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1230,9 +1682,9 @@ loop40:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop40
+	JGE          loop58
 
-done41:
+done59:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1272,9 +1724,9 @@ TEXT ·gram8x8(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done43
+	JLT    done61
 
-loop42:
+loop60:
 	VMOVUPD      (CX), Z9
 	VBROADCASTSD (AX), Z8
 	VFMADD231PD  Z9, Z8, Z0
@@ -1296,9 +1748,9 @@ loop42:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop42
+	JGE          loop60
 
-done43:
+done61:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1346,9 +1798,9 @@ TEXT ·gram2x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done45
+	JLT   done63
 
-loop44:
+loop62:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1379,13 +1831,13 @@ loop44:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop44
+	JGE          loop62
 
-done45:
+done63:
 	CMPQ BX, $0x01
-	JLT  done47
+	JLT  done65
 
-loop46:
+loop64:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1395,9 +1847,9 @@ loop46:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop46
+	JGE          loop64
 
-done47:
+done65:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1433,9 +1885,9 @@ TEXT ·gram4x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done49
+	JLT   done67
 
-loop48:
+loop66:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -1454,9 +1906,9 @@ loop48:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop48
+	JGE          loop66
 
-done49:
+done67:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1508,9 +1960,9 @@ TEXT ·gram8x16(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done51
+	JLT    done69
 
-loop50:
+loop68:
 	VMOVUPD      (CX), Z17
 	VMOVUPD      64(CX), Z18
 	VBROADCASTSD (AX), Z16
@@ -1541,9 +1993,9 @@ loop50:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop50
+	JGE          loop68
 
-done51:
+done69:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1607,9 +2059,9 @@ TEXT ·gram2x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done53
+	JLT   done71
 
-loop52:
+loop70:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -1632,13 +2084,13 @@ loop52:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop52
+	JGE          loop70
 
-done53:
+done71:
 	CMPQ BX, $0x01
-	JLT  done55
+	JLT  done73
 
-loop54:
+loop72:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -1651,9 +2103,9 @@ loop54:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop54
+	JGE          loop72
 
-done55:
+done73:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1695,9 +2147,9 @@ TEXT ·gram4x12(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done57
+	JLT   done75
 
-loop56:
+loop74:
 	VMOVUPD      (CX), Y13
 	VMOVUPD      32(CX), Y14
 	VMOVUPD      64(CX), Y15
@@ -1721,9 +2173,9 @@ loop56:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop56
+	JGE          loop74
 
-done57:
+done75:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1791,9 +2243,9 @@ TEXT ·gram8x24(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done59
+	JLT    done77
 
-loop58:
+loop76:
 	VMOVUPD      (CX), Z25
 	VMOVUPD      64(CX), Z26
 	VMOVUPD      128(CX), Z27
@@ -1833,9 +2285,9 @@ loop58:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop58
+	JGE          loop76
 
-done59:
+done77:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1916,9 +2368,9 @@ TEXT ·gram4x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done61
+	JLT   done79
 
-loop60:
+loop78:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -1947,13 +2399,13 @@ loop60:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop60
+	JGE          loop78
 
-done61:
+done79:
 	CMPQ BX, $0x01
-	JLT  done63
+	JLT  done81
 
-loop62:
+loop80:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -1969,9 +2421,9 @@ loop62:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop62
+	JGE          loop80
 
-done63:
+done81:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2012,9 +2464,9 @@ TEXT ·gram8x8W(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done65
+	JLT    done83
 
-loop64:
+loop82:
 	VBROADCASTSD (SI), Z8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z8, Z9
@@ -2038,9 +2490,9 @@ loop64:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop64
+	JGE          loop82
 
-done65:
+done83:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2089,9 +2541,9 @@ TEXT ·gram2x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done67
+	JLT   done85
 
-loop66:
+loop84:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2130,13 +2582,13 @@ loop66:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop66
+	JGE          loop84
 
-done67:
+done85:
 	CMPQ BX, $0x01
-	JLT  done69
+	JLT  done87
 
-loop68:
+loop86:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2148,9 +2600,9 @@ loop68:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop68
+	JGE          loop86
 
-done69:
+done87:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2187,9 +2639,9 @@ TEXT ·gram4x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done71
+	JLT   done89
 
-loop70:
+loop88:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2210,9 +2662,9 @@ loop70:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop70
+	JGE          loop88
 
-done71:
+done89:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2265,9 +2717,9 @@ TEXT ·gram8x16W(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done73
+	JLT    done91
 
-loop72:
+loop90:
 	VBROADCASTSD (SI), Z16
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z16, Z17
@@ -2300,9 +2752,9 @@ loop72:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop72
+	JGE          loop90
 
-done73:
+done91:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2367,9 +2819,9 @@ TEXT ·gram2x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done75
+	JLT   done93
 
-loop74:
+loop92:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2396,13 +2848,13 @@ loop74:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop74
+	JGE          loop92
 
-done75:
+done93:
 	CMPQ BX, $0x01
-	JLT  done77
+	JLT  done95
 
-loop76:
+loop94:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2417,9 +2869,9 @@ loop76:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop76
+	JGE          loop94
 
-done77:
+done95:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2462,9 +2914,9 @@ TEXT ·gram4x12W(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done79
+	JLT   done97
 
-loop78:
+loop96:
 	VBROADCASTSD (SI), Y12
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y12, Y13
@@ -2490,9 +2942,9 @@ loop78:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop78
+	JGE          loop96
 
-done79:
+done97:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2561,9 +3013,9 @@ TEXT ·gram8x24W(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done81
+	JLT    done99
 
-loop80:
+loop98:
 	VBROADCASTSD (SI), Z24
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z24, Z25
@@ -2605,9 +3057,9 @@ loop80:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop80
+	JGE          loop98
 
-done81:
+done99:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2708,7 +3160,7 @@ TEXT ·tokenizeAVX2(SB), NOSPLIT, $24-57
 	VPBROADCASTB X0, Y0
 	VPCMPEQB     X3, X3, X3
 
-loop82:
+loop100:
 	VMOVDQU    (CX)(DX*1), Y4
 	VMOVDQU    32(CX)(DX*1), Y5
 	VPCMPEQB   Y1, Y4, Y6
@@ -2733,7 +3185,7 @@ loop82:
 	MOVQ       R10, R11
 	ORQ        SI, R11
 	ORQ        16(SP), R11
-	JEQ        unquoted83
+	JEQ        unquoted101
 	VMOVQ      R10, X6
 	VPCLMULQDQ $0x00, X3, X6, X6
 	VMOVQ      X6, R12
@@ -2767,7 +3219,7 @@ loop82:
 	SHRQ      $0x3f, DI
 	MOVQ      DI, 16(SP)
 
-unquoted83:
+unquoted101:
 	MOVQ    R9, DI
 	ORQ     R10, DI
 	SHRQ    $0x3f, DI
@@ -2796,9 +3248,9 @@ unquoted83:
 	MOVL    R8, 12(R10)
 	ADDQ    $0x10, R10
 	CMPQ    R10, AX
-	JCC     next84
+	JCC     next102
 
-more85:
+more103:
 	TZCNTQ R9, R8
 	BLSRQ  R9, R9
 	ADDL   DX, R8
@@ -2841,12 +3293,12 @@ more85:
 	MOVL   R8, 36(R10)
 	ADDQ   $0x28, R10
 	CMPQ   R10, AX
-	JCS    more85
+	JCS    more103
 
-next84:
+next102:
 	ADDQ  $0x40, DX
 	CMPQ  DX, (SP)
-	JLT   loop82
+	JLT   loop100
 	MOVQ  ends+0(FP), CX
 	SUBQ  CX, AX
 	SHRQ  $0x02, AX
@@ -2877,7 +3329,7 @@ TEXT ·shortIntsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop86:
+loop104:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -2935,20 +3387,20 @@ loop86:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine87
+	JEQ        fine105
 
-again88:
+again106:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again88
+	JNE    again106
 
-fine87:
+fine105:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop86
+	JLT  loop104
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -3041,7 +3493,7 @@ TEXT ·shortRealsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop89:
+loop107:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -3125,20 +3577,20 @@ loop89:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine90
+	JEQ        fine108
 
-again91:
+again109:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again91
+	JNE    again109
 
-fine90:
+fine108:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop89
+	JLT  loop107
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -3363,7 +3815,7 @@ TEXT ·longDigitsAVX2(SB), NOSPLIT, $40-80
 	LEAQ    powers<>+0(SB), R8
 	VMOVDQU x3030303030303030<>+0(SB), Y0
 
-loop92:
+loop110:
 	XORL      R12, R12
 	MOVL      (SI), R10
 	MOVL      4(SI), R11
@@ -3376,7 +3828,7 @@ loop92:
 	SUBQ      R10, R11
 	DECQ      R11
 	CMPQ      R11, $0x1f
-	JCC       reject93
+	JCC       reject111
 	VPAND     1(DI)(R11*1), Y1, Y1
 	VPAND     (DI)(R11*1), Y2, Y2
 	VPCMPEQB  x1e1e1e1e1e1e1e1e<>+0(SB), Y1, Y3
@@ -3384,21 +3836,21 @@ loop92:
 	LZCNTL    R13, R13
 	MOVQ      24(SP), R14
 	BTQ       R13, R14
-	JCC       reject93
+	JCC       reject111
 	MOVQ      R11, R14
 	ORQ       R13, R14
-	JEQ       reject93
+	JEQ       reject111
 
 	// A zero followed by a digit is a leading zero.
 	MOVWLZX      (BX)(R10*1), R14
 	ANDL         $0x0000f0ff, R14
 	CMPL         R14, $0x00003030
-	JEQ          reject93
+	JEQ          reject111
 	VMOVDQU      (DI)(R13*1), Y3
 	VPBLENDVB    Y3, Y1, Y2, Y1
 	VPSUBUSB     mostPerDigit<>+0(SB), Y1, Y2
 	VPTEST       Y2, Y2
-	JNE          reject93
+	JNE          reject111
 	VPMADDUBSW   x010a010a010a010a<>+0(SB), Y1, Y1
 	VPMADDWD     x0001006400010064<>+0(SB), Y1, Y1
 	VPACKUSDW    Y1, Y1, Y1
@@ -3413,18 +3865,18 @@ loop92:
 	SHRQ         $0x20, R11
 	ADDQ         R11, R10
 	TESTQ        R10, 32(SP)
-	JMI          reject93
+	JMI          reject111
 	MOVQ         R10, (AX)(R9*8)
 	SHLQ         $0x06, R12
 	ADDQ         R12, R13
 	MOVQ         (R8)(R13*8), R14
 	MOVQ         R14, (CX)(R9*8)
 
-next94:
+next112:
 	ADDQ (SP), SI
 	INCQ R9
 	CMPQ R9, 16(SP)
-	JLT  loop92
+	JLT  loop110
 	MOVQ odd+16(FP), AX
 	SUBQ AX, DX
 	SHRQ $0x02, DX
@@ -3432,10 +3884,10 @@ next94:
 	VZEROUPPER
 	RET
 
-reject93:
+reject111:
 	MOVL R9, (DX)
 	ADDQ $0x04, DX
-	JMP  next94
+	JMP  next112
 
 DATA x0001271000012710<>+0(SB)/8, $0x0001271000012710
 DATA x0001271000012710<>+8(SB)/8, $0x0001271000012710
@@ -3451,7 +3903,7 @@ TEXT ·divideAVX2(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 	XORL BX, BX
 
-loop95:
+loop113:
 	VMOVDQU      (AX)(BX*8), Y0
 	VMOVDQU      (CX)(BX*8), Y1
 	VPSRLQ       $0x20, Y0, Y2
@@ -3471,7 +3923,7 @@ loop95:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $0x04, BX
 	CMPQ         BX, DX
-	JLT          loop95
+	JLT          loop113
 	VZEROUPPER
 	RET
 

@@ -46,16 +46,12 @@ func (x *Index) Lookup(ids []int32, columns [][]int64) {
 		x.probe(ids, columns, false)
 		return
 	}
-	inside := x.locate(ids, columns)
-	switch {
-	case x.identity && x.count == len(x.cells):
-	case inside:
-		kernel.Take(ids, x.cells, ids)
-	default:
-		for i, offset := range ids {
-			if offset >= 0 {
-				ids[i] = x.cells[offset]
-			}
+	if x.locate(ids, columns); x.identity && x.count == len(x.cells) || kernel.TryTake(ids, x.cells, ids) {
+		return
+	}
+	for i, offset := range ids {
+		if offset >= 0 {
+			ids[i] = x.cells[offset]
 		}
 	}
 }
@@ -63,18 +59,18 @@ func (x *Index) Lookup(ids []int32, columns [][]int64) {
 // Insert sets ids[i] to the id of row i of columns, numbering new tuples.
 func (x *Index) Insert(ids []int32, columns [][]int64) {
 	x.offsets = memory.Resize(x.offsets, len(ids))
-	if x.cells != nil && !x.locate(x.offsets, columns) {
+	for x.cells != nil {
+		if x.locate(x.offsets, columns); kernel.TryTake(ids, x.cells, x.offsets) {
+			break
+		}
 		var box Box
 		box.Cover(columns, len(ids))
-		if x.Reserve(box, 0); x.cells != nil {
-			x.locate(x.offsets, columns)
-		}
+		x.Reserve(box, 0)
 	}
 	if x.cells == nil {
 		x.probe(ids, columns, true)
 		return
 	}
-	kernel.Take(ids, x.cells, x.offsets)
 	if lo, _ := kernel.Span(ids); lo >= 0 {
 		return
 	}
@@ -97,14 +93,12 @@ func (x *Index) add(columns [][]int64, row int) int32 {
 	return int32(x.count - 1)
 }
 
-// locate finds each row's cell, and reports whether all lie in the box.
-func (x *Index) locate(offsets []int32, columns [][]int64) bool {
+// locate finds each row's cell, or -1 if it lies outside the box.
+func (x *Index) locate(offsets []int32, columns [][]int64) {
 	clear(offsets)
 	for c, column := range columns {
 		kernel.Offsets(offsets, column[:len(offsets)], x.lo[c], x.size[c])
 	}
-	lo, _ := kernel.Span(offsets)
-	return lo >= 0
 }
 
 // A Box bounds tuples, inclusively.

@@ -1,7 +1,14 @@
 package memory
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
 
+	"golang.org/x/sys/unix"
+)
+
+// adviseHuge covers every huge page that b touches, since only whole ones can be had.
 func adviseHuge(b []byte) {
-	_ = unix.Madvise(b, unix.MADV_HUGEPAGE) // Only a hint: small pages work too.
+	start := uintptr(unsafe.Pointer(&b[0]))
+	from, to := start&^(hugePage-1), (start+uintptr(len(b))+hugePage-1)&^(hugePage-1)
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, from, to-from, unix.MADV_HUGEPAGE) // Only a hint: small pages work too.
 }

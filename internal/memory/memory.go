@@ -11,7 +11,7 @@ const hugePage = 2 << 20
 // address translation.
 func Make[E any](n int) []E {
 	s := make([]E, n)
-	if b := Cast[byte](s); len(b) >= hugePage {
+	if b := Cast[byte](s); len(b) >= hugePage/8 {
 		adviseHuge(b)
 	}
 	return s

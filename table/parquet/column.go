@@ -208,18 +208,20 @@ func place[E any](dst, src []E, positions []int32) {
 	}
 }
 
-func (c *column) lookUp(n int) (table.Vector, error) {
+func (c *column) lookUp(n int) (v table.Vector, err error) {
 	indices, err := c.indices.read(n)
-	if lo, hi := kernel.Span(indices); err != nil || lo < 0 || int(hi) >= c.entries.Len {
-		return table.Vector{}, errPage
-	}
+	var known bool
 	switch c.taken.Reset(c.as, n); {
 	case c.as == table.Float:
-		kernel.Take(c.taken.Floats, c.entries.Floats, indices)
+		v, known = c.taken, kernel.TryTake(c.taken.Floats, c.entries.Floats, indices)
 	case table.Coded(c.as):
-		return table.Vector{Type: c.as, Len: n, Codes: indices, Strings: c.entries.Strings}, nil
+		lo, hi := kernel.Span(indices)
+		v, known = table.Vector{Type: c.as, Len: n, Codes: indices, Strings: c.entries.Strings}, lo >= 0 && int(hi) < c.entries.Len
 	default:
-		kernel.Take(c.taken.Ints, c.entries.Ints, indices)
+		v, known = c.taken, kernel.TryTake(c.taken.Ints, c.entries.Ints, indices)
 	}
-	return c.taken, nil
+	if err != nil || !known {
+		return v, errPage
+	}
+	return v, nil
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -16,6 +18,28 @@ func columnKernels() {
 	elementwise(VADDPD, "dst", "src")
 	span()
 	offsets()
+	take(4)
+	take(8)
+}
+
+// take moves elements of this many bytes. Plain moves match the gather
+// instructions at their best, and have no slow processors.
+func take(size int) {
+	function(fmt.Sprint("take", size), "(dst, src *byte, ids *int32, n int)")
+	dst, src, ids := argument("dst"), argument("src"), argument("ids")
+	each(argument("n"), 8, func(i reg.GPVirtual) {
+		for k := range 8 {
+			x := GP64()
+			if MOVL(indexed(ids, i, 4, 4*k), x.As32()); size == 4 {
+				MOVL(indexed(src, x, 4, 0), x.As32())
+				MOVL(x.As32(), indexed(dst, i, 4, 4*k))
+			} else {
+				MOVQ(indexed(src, x, 8, 0), x)
+				MOVQ(x, indexed(dst, i, 8, 8*k))
+			}
+		}
+	})
+	RET()
 }
 
 // finite tests src, and hands each of its vectors to also.

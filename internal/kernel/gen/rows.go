@@ -46,15 +46,41 @@ func rowOffset(id Mem, step reg.Register) reg.GPVirtual {
 	return r
 }
 
+// ahead is how many rows early a row is fetched, so that its cache miss
+// overlaps those before it.
+const ahead = 32
+
+// prefetch asks for a row of so many vectors.
+func prefetch(base reg.Register, id Mem, step reg.Register, quads int) {
+	row := rowOffset(id, step)
+	for k := 0; k < quads; k += 2 {
+		PREFETCHT0(indexed(base, row, 1, 32*k))
+	}
+}
+
 func gather(quads int) {
 	function(fmt.Sprint("gather", 4*quads), "(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)")
 	z, step, src, srcStep, ids := argument("z"), stride("stride"), argument("src"), stride("srcStride"), argument("ids")
-	each(argument("n"), 1, func(i reg.GPVirtual) {
-		row := rowOffset(indexed(ids, i, 4, 0), srcStep)
+	n := argument("n")
+	single := func(r int) {
+		row := rowOffset(at(ids, 4*r), srcStep)
 		for k := range quads {
 			VMOVUPD(load(indexed(src, row, 1, 32*k)), at(z, 32*k))
 		}
 		ADDQ(step, z)
+	}
+	SUBQ(U8(ahead), n)
+	while(n, 4, func() {
+		for r := range 4 {
+			prefetch(src, at(ids, 4*(ahead+r)), srcStep, quads)
+			single(r)
+		}
+		ADDQ(U8(16), ids)
+	})
+	ADDQ(U8(ahead), n)
+	while(n, 1, func() {
+		single(0)
+		ADDQ(U8(4), ids)
 	})
 	finish()
 }
@@ -103,6 +129,13 @@ func scatter(quads int) {
 		}
 		JMP(next)
 		place(mixed)
+		last := label("last")
+		CMPQ(n, U8(ahead+8))
+		JLT(last)
+		for r := range 8 {
+			prefetch(dst, at(ids, 4*(ahead+r)), dstStep, quads)
+		}
+		place(last)
 		for r := range 8 {
 			single(r)
 		}
