@@ -116,6 +116,10 @@ func (l *lane[T]) run(ctx context.Context, lanes int, emit func(*block[T]) error
 		}
 	}()
 	viewer, done := table.NewViewer(l.program.Requests()), 0.0
+	step := blockRows
+	if len(l.columns) > 32 {
+		step /= 4
+	}
 	for ctx.Err() == nil {
 		batch, err := reader.Next()
 		if err != nil {
@@ -140,8 +144,8 @@ func (l *lane[T]) run(ctx context.Context, lanes int, emit func(*block[T]) error
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		for from := 0; from < n; from += blockRows {
-			if err := l.cut(keep, from, min(n, from+blockRows), emit); err != nil {
+		for from := 0; from < n; from += step {
+			if err := l.cut(keep, from, min(n, from+step), emit); err != nil {
 				return err
 			}
 		}

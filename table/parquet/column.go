@@ -34,6 +34,10 @@ type column struct {
 	values    values // If not indexed.
 	value     int    // The next of values.
 
+	lazy     bool // The page is read in place, and page holds only the latest batch.
+	inPlace  inPlace
+	valuesAt int64
+
 	converter converter
 	taken     table.Vector
 	spread    table.Vector
@@ -92,10 +96,13 @@ func (c *column) nextPage() (err error) {
 		c.skip -= int64(rows)
 		return nil
 	}
+	c.row, c.rows, c.value, c.indexed = 0, int(rows), 0, false
+	if c.lazy = encoding == format.Plain && c.width > 1 && c.inPlace.open(&c.pages); c.lazy {
+		return c.readLevelsInPlace(h)
+	}
 	if c.page, err = c.pages.body(c.page); err != nil {
 		return err
 	}
-	c.row, c.rows, c.value = 0, int(rows), 0
 	data, err := c.readLevels(h, c.page)
 	if err != nil {
 		return err
@@ -145,6 +152,27 @@ func (c *column) readLevels(h *format.PageHeader, page []byte) (data []byte, err
 	return data, err
 }
 
+// readLevelsInPlace reads the page up to its values.
+func (c *column) readLevelsInPlace(h *format.PageHeader) error {
+	_, levels := c.pages.layout()
+	if h.Type == format.DataPage && c.optional {
+		var length [4]byte
+		if err := c.inPlace.read(length[:], 0); err != nil {
+			return err
+		}
+		levels = 4 + int(binary.LittleEndian.Uint32(length[:]))
+	}
+	if levels > int(h.UncompressedPageSize) {
+		return errPage
+	}
+	c.page, c.valuesAt = memory.Resize(c.page, levels), int64(levels)
+	if err := c.inPlace.read(c.page, 0); err != nil {
+		return err
+	}
+	_, err := c.readLevels(h, c.page)
+	return err
+}
+
 // bitmap decodes n hybrid-encoded bits, in the memory of dst.
 func bitmap(dst table.Bitmap, data []byte, n int) (table.Bitmap, error) {
 	dst = memory.Resize(dst, (n+7)/8)
@@ -175,13 +203,18 @@ func (c *column) read(n int) (v table.Vector, err error) {
 		c.positions = c.spread.Valid.Rows(c.positions[:0], 0, n)
 		count = len(c.positions)
 	}
-	if c.row += n; c.indexed {
+	switch c.row += n; {
+	case c.indexed:
 		v, err = c.lookUp(count)
-	} else {
+	case c.lazy:
+		c.page = memory.Resize(c.page, count*c.width)
+		if err = c.inPlace.read(c.page, c.valuesAt+int64(c.value*c.width)); err == nil {
+			v, err = c.converter.convert(c.leaf, c.as, &values{data: c.page, width: c.width}, 0, count)
+		}
+	default:
 		v, err = c.converter.convert(c.leaf, c.as, &c.values, c.value, count)
-		c.value += count
 	}
-	if err != nil {
+	if c.value += count; err != nil {
 		return v, err
 	}
 	if count < n {

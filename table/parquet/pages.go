@@ -62,6 +62,15 @@ func (p *pages) next() error {
 	}
 }
 
+// layout returns the page's codec, and how many bytes of levels come before what that covers.
+func (p *pages) layout() (codec format.CompressionCodec, levels int) {
+	v2 := &p.header.DataPageHeaderV2.V
+	if levels = int(v2.RepetitionLevelsByteLength) + int(v2.DefinitionLevelsByteLength); v2.IsCompressed.Valid && !v2.IsCompressed.V {
+		return format.Uncompressed, levels
+	}
+	return p.codec, levels
+}
+
 // body returns the page's uncompressed contents, in buffer if it is large enough.
 func (p *pages) body(buffer []byte) ([]byte, error) {
 	h := &p.header
@@ -73,14 +82,8 @@ func (p *pages) body(buffer []byte) ([]byte, error) {
 		return nil, errors.New("a page fails its checksum")
 	}
 	body := memory.Resize(buffer, int(h.UncompressedPageSize)+slack)[:h.UncompressedPageSize]
-	codec, levels := p.codec, 0
-	if v2, ok := h.DataPageHeaderV2.Get(); ok {
-		levels = copy(body, stored[:v2.RepetitionLevelsByteLength+v2.DefinitionLevelsByteLength])
-		if v2.IsCompressed.Valid && !v2.IsCompressed.V {
-			codec = format.Uncompressed
-		}
-	}
-	if levels == len(body) {
+	codec, levels := p.layout()
+	if copy(body, stored[:levels]); levels == len(body) {
 		return body, nil
 	}
 	return body, p.inflater.inflate(body[levels:], stored[levels:], codec)
