@@ -52,19 +52,34 @@ func buffers[E any](valid Bitmap, values []E, more ...*arrowmemory.Buffer) []*ar
 func (b *Batcher) Batch(vectors []Vector, n int) arrow.RecordBatch {
 	for i := range vectors {
 		v := &vectors[i]
-		nulls := n - v.Valid.Count(n)
+		valid, nulls := v.Valid, n-v.Valid.Count(n)
+		if nulls == 0 {
+			valid = nil
+		}
+		old, reusable := b.arrays[i].(interface {
+			arrow.Array
+			Reset(*array.Data)
+		})
 		switch {
+		case reusable && !Coded(v.Type) && old.Len() == n && nulls == 0 && old.NullN() == 0:
+			values := memory.Cast[byte](v.Ints)
+			if v.Type == Float {
+				values = memory.Cast[byte](v.Floats)
+			}
+			data := old.Data().(*array.Data)
+			data.Buffers()[1].Reset(values)
+			old.Reset(data)
 		case v.Type == Float:
-			b.arrays[i] = array.NewFloat64Data(array.NewData(arrow.PrimitiveTypes.Float64, n, buffers(v.Valid, v.Floats), nil, nulls, 0))
+			b.arrays[i] = array.NewFloat64Data(array.NewData(arrow.PrimitiveTypes.Float64, n, buffers(valid, v.Floats), nil, nulls, 0))
 		case Coded(v.Type):
 			if s := v.Strings; b.dictionaries[i].strings != s {
 				parts := buffers(nil, s.Offsets, arrowmemory.NewBufferBytes(s.Bytes))
 				b.dictionaries[i] = sharedStrings{s, array.NewData(codedType.ValueType, s.Len(), parts, nil, 0, 0)}
 			}
 			dictionary := b.dictionaries[i].data.(*array.Data)
-			b.arrays[i] = array.NewDictionaryData(array.NewDataWithDictionary(codedType, n, buffers(v.Valid, v.Codes), nulls, 0, dictionary))
+			b.arrays[i] = array.NewDictionaryData(array.NewDataWithDictionary(codedType, n, buffers(valid, v.Codes), nulls, 0, dictionary))
 		default:
-			b.arrays[i] = array.NewInt64Data(array.NewData(arrow.PrimitiveTypes.Int64, n, buffers(v.Valid, v.Ints), nil, nulls, 0))
+			b.arrays[i] = array.NewInt64Data(array.NewData(arrow.PrimitiveTypes.Int64, n, buffers(valid, v.Ints), nil, nulls, 0))
 		}
 	}
 	return array.NewRecordBatch(b.schema, b.arrays, int64(n))

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -32,6 +33,7 @@ func main() {
 		time.Sleep(200 * time.Millisecond) // For work that cannot be cancelled, such as a large solve.
 		os.Exit(interrupted)
 	})
+	memory.PrepareHeap()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 

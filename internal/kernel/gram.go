@@ -89,8 +89,9 @@ func (g *Gram[T]) addTiles(z []float64, stride int, w []float64, n int) {
 	}
 	for from := 0; from < n; from += stretch {
 		rows, count := z[from*stride:], min(stretch, n-from)
-		for j := 0; j < g.columns; j += t.lanes * len(tiles) {
-			end := min(g.columns, j+t.lanes*len(tiles))
+		// The narrow panel, whose tiles are slower, is the first, which has the fewest.
+		for end := (g.columns + t.lanes - 1) / t.lanes * t.lanes; end > 0; end -= t.lanes * len(tiles) {
+			j := max(0, end-t.lanes*len(tiles))
 			for i := 0; i < min(g.rows, end); i += t.rows {
 				first := max(j, i/t.lanes*t.lanes)
 				tiles[(end-first-1)/t.lanes](&out[i*g.recent.Stride+first], g.recent.Stride, &rows[i], &rows[first], stride, &w[from], count)

@@ -64,15 +64,25 @@ func (c *column) advance() error {
 		if c.row == c.rows {
 			err = c.nextPage()
 		} else {
-			n := int(min(c.skip, int64(c.rows-c.row), 8192))
-			c.skip -= int64(n)
-			_, err = c.read(n)
+			err = c.pass(int(min(c.skip, int64(c.rows-c.row), 8192)))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// pass passes over the page's next n rows.
+func (c *column) pass(n int) (err error) {
+	count := n
+	if c.present != nil {
+		count = bitutil.CountSetBits(c.present, c.row, n)
+	}
+	if c.skip, c.row, c.value = c.skip-int64(n), c.row+n, c.value+count; c.indexed {
+		_, err = c.indices.read(count)
+	}
+	return err
 }
 
 func (c *column) nextPage() (err error) {
@@ -143,6 +153,9 @@ func (c *column) readLevels(h *format.PageHeader, page []byte) (data []byte, err
 		levels, data = page[4:end], page[end:]
 	}
 	if c.present = nil; !c.optional {
+		return data, nil
+	}
+	if first := (hybrid{data: levels, width: 1}); first.nextRun() == nil && first.repeats >= c.rows && first.value == 1 {
 		return data, nil
 	}
 	c.bits, err = bitmap(c.bits, levels, c.rows)

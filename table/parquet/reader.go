@@ -34,8 +34,9 @@ func (s source) Read(split table.Split, requests []table.Request) (table.Reader,
 	r.from, r.to = split.Range(f.rows)
 	r.row = r.from
 	shared := &inflater{}
-	for _, request := range requests {
-		r.columns = append(r.columns, column{leaf: &f.leaves[request.Column], as: request.Type, pages: pages{file: file, size: s.Size, inflater: shared}})
+	r.columns = make([]column, len(requests))
+	for i, request := range requests {
+		r.columns[i] = column{leaf: &f.leaves[request.Column], as: request.Type, pages: pages{file: file, size: s.Size, inflater: shared}}
 	}
 	return r, nil
 }
