@@ -55,15 +55,15 @@ func Cast[To, From any](s []From) []To {
 
 // An Arena hands out many small slices from a few large arrays.
 type Arena[E any] struct {
-	free []E
-	slab int
+	free  []E
+	total int
 }
 
 // Make returns n zeroed elements.
 func (a *Arena[E]) Make(n int) []E {
 	if n > len(a.free) {
-		a.slab = max(n, min(4*a.slab, 2*hugePage))
-		a.free = Make[E](a.slab)
+		a.free = Make[E](max(n, min(a.total/4, hugePage)/max(n, 1)*n))
+		a.total += len(a.free)
 	}
 	s := a.free[:n:n]
 	a.free = a.free[n:]
