@@ -90,13 +90,9 @@ func (c Census) losses() (warnings []string) {
 			causes = append(causes, humanize.Comma(t.Missing)+" miss a value")
 		}
 		if t.Unmatched > 0 {
-			causes = append(causes, humanize.Comma(t.Unmatched)+" are unmatched")
+			causes = append(causes, humanize.Comma(t.Unmatched)+" are unmatched (explain shows some of their keys)")
 		}
-		warning := fmt.Sprintf("only %s of the %s rows of %s are used: %s", humanize.Comma(t.Used), humanize.Comma(offered), t.Name, list(causes))
-		if len(t.Examples) > 0 {
-			warning += fmt.Sprintf(", such as %s", t.Examples[0])
-		}
-		warnings = append(warnings, warning)
+		warnings = append(warnings, fmt.Sprintf("only %s of the %s rows of %s are used: %s", humanize.Comma(t.Used), humanize.Comma(offered), t.Name, list(causes)))
 	}
 	return warnings
 }
