@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -28,7 +28,7 @@ type column struct {
 	table.Request
 	described *proto.Column
 	na        []string
-	sentinels []float64 // The spellings of a missing value that are numbers.
+	sentinels []value // The spellings of a missing value that are numbers.
 	parser    kernel.Parser
 }
 
@@ -38,10 +38,10 @@ func (s source) Read(split table.Split, requests []table.Request) (table.Reader,
 		return nil, err
 	}
 	r := &reader{rows: rows, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
-	var sentinels []float64
+	var sentinels []value
 	for _, word := range s.Csv.Na {
 		if v := parse([]byte(word), nil); v.kind == table.Int || v.kind == table.Float {
-			sentinels = append(sentinels, v.real)
+			sentinels = append(sentinels, v)
 		}
 	}
 	for _, request := range requests {
@@ -101,13 +101,26 @@ func (c *column) read(v *table.Vector, at int, f *kernel.Fields) bool {
 			return false
 		}
 	}
-	for i := at; len(c.sentinels) > 0 && i < at+f.N; i++ {
-		if c.Type == table.Float && slices.Contains(c.sentinels, v.Floats[i]) ||
-			c.Type == table.Int && slices.Contains(c.sentinels, float64(v.Ints[i])) {
-			v.SetMissing(i)
+	for _, sentinel := range c.sentinels {
+		switch {
+		case c.Type == table.Float:
+			dropEqual(v, v.Floats[:at+f.N], at, sentinel.real)
+		case sentinel.kind == table.Int:
+			dropEqual(v, v.Ints[:at+f.N], at, sentinel.whole)
+		case sentinel.real == math.Trunc(sentinel.real) && math.Abs(sentinel.real) < 1<<63:
+			dropEqual(v, v.Ints[:at+f.N], at, int64(sentinel.real))
 		}
 	}
 	return true
+}
+
+// dropEqual marks as missing the values of v, from row at on, that equal x.
+func dropEqual[E int64 | float64](v *table.Vector, values []E, at int, x E) {
+	for i := at; i < len(values); i++ {
+		if values[i] == x {
+			v.SetMissing(i)
+		}
+	}
 }
 
 // readEach parses a run of equal fields once: dates often come sorted.
@@ -132,6 +145,8 @@ func (c *column) store(v *table.Vector, i int, field []byte) bool {
 	switch {
 	case c.Type == table.Float:
 		v.Floats[i] = x.real
+	case c.Type == table.BigInt && x.kind == table.Int && x.whole == 0: // It may be spelt -0.
+		v.Codes[i] = v.Strings.Add([]byte("0"))
 	case c.Type == table.BigInt:
 		digits, _ := unquote(field)
 		v.Codes[i] = v.Strings.Add(bytes.TrimPrefix(bytes.TrimSpace(digits), []byte("+")))

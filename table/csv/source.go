@@ -110,7 +110,8 @@ func dialect(text []byte) (separator byte, bareReturns bool) {
 		}
 	}
 	separator = slices.MaxFunc([]byte(",\t;|"), func(a, b byte) int { return counts[a] - counts[b] })
-	return separator, bytes.Count(text, []byte("\r")) > 2*bytes.Count(text, []byte("\n"))+1
+	returns, feeds := bytes.Count(text, []byte("\r")), bytes.Count(text, []byte("\n"))
+	return separator, returns > 2*feeds+min(feeds, 2) // A sample may end within \r\r\n.
 }
 
 func (s source) Locate(split table.Split, row int64) string {

@@ -62,7 +62,7 @@ func (s source) stream(from, to int64) (*stream, error) {
 
 func (in *stream) Read(p []byte) (int, error) {
 	n, err := in.Reader.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("%s is damaged: %w", in.file.Name(), err)
 	}
 	return n, err

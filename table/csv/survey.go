@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	protobuf "google.golang.org/protobuf/proto"
 
@@ -24,6 +25,8 @@ type survey struct {
 	seen    []evidence
 	parsers []kernel.Parser
 	ints    []int64
+	// multiline is set if some row, in any column, has a line break inside quotes.
+	multiline bool
 }
 
 type evidence struct {
@@ -52,6 +55,7 @@ func (v *survey) add(rows *records) error {
 	if err != nil {
 		return err
 	}
+	v.multiline = v.multiline || bytes.Count(run.text[run.ends[0]+1:run.ends[len(run.ends)-1]], []byte("\n")) >= run.rows
 	v.ints = memory.Resize(v.ints, run.rows)
 	for k, c := range v.columns {
 		e, f := &v.seen[k], run.column(c)
@@ -167,6 +171,8 @@ func (s source) Survey(ctx context.Context, columns []int, threads int) (*proto.
 		if err = s.findCuts(ctx); err == nil {
 			err = parallel.Do(ctx, threads, threads, look)
 		}
+	} else if err == nil && len(s.Csv.Cuts) == 0 && !s.compressed() && slices.ContainsFunc(parts, func(v *survey) bool { return v.multiline }) {
+		err = s.findCuts(ctx) // The survey's own cuts were safe, but a reader's need not be.
 	}
 	if err != nil {
 		return nil, err

@@ -118,6 +118,7 @@ func (c *column) nextPage() (err error) {
 		return err
 	}
 	count := c.present.Count(c.rows)
+	//nolint:staticcheck // PlainDictionary is deprecated for writers, but files still hold it.
 	if c.indexed = count > 0 && (encoding == format.RLEDictionary || encoding == format.PlainDictionary); c.indexed {
 		c.indices.reset(data[1:], int(data[0]))
 		return nil

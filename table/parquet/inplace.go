@@ -29,6 +29,7 @@ const (
 	minInPlaceBytes = 64 << 10
 	minExtentBytes  = 4 << 10
 	maxExtents      = 1 << 10
+	maxRepeatBytes  = 4 << 10 // Repeats of repeats take time that grows as the square of this.
 )
 
 // open reports whether the current page can be read in place.
@@ -52,6 +53,7 @@ func (m *inPlace) open(p *pages) bool {
 // to end, and in the page from done to size.
 func (m *inPlace) walkSnappy(at, end, done, size int64) bool {
 	var buffer [10]byte
+	var repeated int64
 	for start := done; at < end && len(m.extents) <= min(int(size/minExtentBytes), maxExtents); {
 		if readAt(m.file, buffer[:], at) != nil { // The footer follows, so these bytes exist.
 			return false
@@ -85,7 +87,7 @@ func (m *inPlace) walkSnappy(at, end, done, size int64) bool {
 		default:
 			back = number(4)
 		}
-		if back == 0 || back > done-start {
+		if repeated += length; back == 0 || back > done-start || repeated > maxRepeatBytes {
 			return false
 		}
 		m.extents = append(m.extents, extent{done + length, -back, true})

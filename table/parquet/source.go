@@ -2,7 +2,7 @@
 //
 // Metadata, codecs and the rarer encodings come from libraries. The page loop is
 // here, because it decodes a batch at a time straight into reused vectors;
-// BenchmarkRead measures what that gains.
+// BenchmarkRead compares it with the page reader of parquet-go.
 package parquet
 
 import (

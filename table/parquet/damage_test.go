@@ -1,0 +1,56 @@
+package parquet
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	pq "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
+)
+
+// Without checksums a changed value cannot be noticed, but the rows must all come or the file be blamed.
+func TestDamageIsAnErrorOrKeepsTheRows(t *testing.T) {
+	for i, k := range kinds {
+		for _, e := range k.encodings {
+			t.Run(fmt.Sprintf("%s/%v", k.name, e), func(t *testing.T) {
+				r := rand.New(rand.NewPCG(uint64(i), uint64(e.Encoding())))
+				file, want := randomFile(r, k, e, pick[compress.Codec](r, &pq.Uncompressed, &pq.Uncompressed, &pq.Snappy), 40)
+				for range 25 {
+					changed, at := slices.Clone(file), r.IntN(len(file))
+					changed[at] = pick(r, 0, 0xff, file[at]+2, file[at]^1<<r.IntN(8))
+					got, err := read(t, changed, 2)
+					if err != nil && !strings.Contains(err.Error(), "t.parquet cannot be read as Parquet") {
+						t.Errorf("byte %d: %v", at, err)
+					} else if len(got) > 0 && len(got[0]) != len(want) {
+						t.Errorf("byte %d: got %d rows, want %d", at, len(got[0]), len(want))
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestDamageIsNamed(t *testing.T) {
+	file := writeChecked(pq.Int(64), noise(rand.New(rand.NewPCG(1, 0)), 1000, 0, 0))
+	flipped := slices.Clone(file)
+	flipped[500] ^= 1
+	for _, c := range []struct {
+		file []byte
+		want string
+	}{
+		{nil, "it has no footer"},
+		{[]byte("a,b\n1,2\n3,4\n5,6\n"), "it has no footer"},
+		{file[:len(file)/2], "it has no footer"},
+		{file[:len(file)-1], "it has no footer"},
+		{slices.Concat(file[:len(file)-1], []byte("E")), "it is encrypted"},
+		{slices.Concat(file[:100], file[7000:]), "column a, row 1: a page is damaged"},
+		{flipped, "column a, row 1: a page fails its checksum"},
+	} {
+		if _, err := read(t, c.file, 1); err == nil || !strings.Contains(err.Error(), "t.parquet cannot be read as Parquet: "+c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}

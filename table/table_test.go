@@ -1,0 +1,73 @@
+package table
+
+import (
+	"math"
+	"slices"
+	"testing"
+)
+
+func TestParseTime(t *testing.T) {
+	for text, want := range map[string]string{
+		"2024-02-29":                     "2024-02-29",
+		"0001/01/01":                     "0001-01-01",
+		"1969-12-31T23:59":               "1969-12-31 23:59:00",
+		"2024-01-01 00:00:00.123456789Z": "2024-01-01 00:00:00.123456",
+		"2024-01-01 00:00:00 UTC":        "2024-01-01 00:00:00",
+		"2024-01-01T00:00:00+05:30":      "2023-12-31 18:30:00",
+		"2024-01-01 00:00:00.5 -0800":    "2024-01-01 08:00:00.5",
+	} {
+		if value, kind := ParseTime([]byte(text)); Spell(kind, value) != want {
+			t.Errorf("%s: got %s, want %s", text, Spell(kind, value), want)
+		}
+	}
+	for _, text := range []string{
+		"", "2023-02-29", "2024-13-01", "2024-01-00", "2024-01/01", "20x4-01-01", "2024-01-01 ", "2024-01-01x10:00",
+		"2024-01-01 24:00", "2024-01-01 10:60", "2024-01-01 10:00:", "2024-01-01 10:00+", "2024-01-01 10:00 PM", "2024-01-01 10:00 EST",
+	} {
+		if _, kind := ParseTime([]byte(text)); kind != Text {
+			t.Errorf("%q is read as %v", text, kind)
+		}
+	}
+}
+
+func TestSplitsTileTheirParent(t *testing.T) {
+	parent := Split{2, 7}
+	for _, size := range []int64{0, 1, 10, 1001, math.MaxInt64} {
+		at, end := parent.Range(size)
+		for i := range 13 {
+			from, to := parent.Sub(i, 13).Range(size)
+			if from != at || to < from {
+				t.Fatalf("size %d: part %d is [%d, %d), after %d", size, i, from, to, at)
+			}
+			at = to
+		}
+		if at != end {
+			t.Errorf("size %d: the parts end at %d, want %d", size, at, end)
+		}
+	}
+}
+
+func TestCompareSpelt(t *testing.T) {
+	for kind, sorted := range map[Type][]string{
+		BigInt: {"-100", "-99", "0", "9", "10", "18446744073709551616"},
+		Float:  {"-Inf", "-2.5", "1e-07", "9", "10"},
+		Text:   {"10", "9", "B", "a"},
+	} {
+		for i, a := range sorted {
+			for j, b := range sorted {
+				if got := CompareSpelt(kind, a, b); got != max(-1, min(1, i-j)) {
+					t.Errorf("%v: comparing %s to %s gives %d", kind, a, b, got)
+				}
+			}
+		}
+	}
+}
+
+func TestMaskLeavesBorrowedBitsAlone(t *testing.T) {
+	borrowed := Bitmap{0xfe, 0xff}
+	v := Vector{Type: Float, Len: 10, Valid: borrowed, Floats: []float64{8: math.NaN(), 9: math.Inf(1)}}
+	v.DropNaN()
+	if got, want := v.Valid.Rows(nil, 0, 10), []int32{1, 2, 3, 4, 5, 6, 7, 9}; !slices.Equal(got, want) || borrowed.Count(10) != 9 {
+		t.Errorf("got rows %v and borrowed bits %b, want %v and no change", got, borrowed, want)
+	}
+}
