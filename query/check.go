@@ -55,6 +55,11 @@ func (c *checker) check(parsed *Expr) *Expr {
 		fallthrough
 	case "CASE", "coalesce":
 		e.choose()
+	case opNegate:
+		if arg := e.args[0]; arg.op == opLiteral && arg.Type >= table.Int && arg.Type <= table.Float {
+			return number(e.span, strings.TrimPrefix("-"+strings.Trim(arg.literal(), "()"), "--"))
+		}
+		e.calculate()
 	case "i":
 		e.wants(1)
 		return e.args[0]

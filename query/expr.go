@@ -188,7 +188,7 @@ func (l *lexer) primary() *Expr {
 		l.expected("a name or a value")
 	}
 	switch name := l.next(); {
-	case name.is("CASE") && (l.kind != symbolToken && l.kind != endToken && !l.is("AND", "OR", "IS", "IN", "NOT", "BETWEEN") || l.is("(")):
+	case name.is("CASE") && l.opensCase():
 		return l.cases(start)
 	case name.is("DATE", "TIMESTAMP") && l.kind == stringToken:
 		e := l.primary().instant()
@@ -201,8 +201,22 @@ func (l *lexer) primary() *Expr {
 	}
 }
 
+// opensCase reports whether the word just taken starts a CASE, or else names a column.
+func (l *lexer) opensCase() bool {
+	if l.is("-", "+") { // Either may go on with a sign; only a CASE comes to a WHEN of its own.
+		ahead := *l
+		for ahead.kind != endToken && !ahead.is("WHEN", "THEN", "CASE") {
+			ahead.next()
+		}
+		return ahead.is("WHEN") && l.openCases == 0
+	}
+	return l.is("(") || l.kind != symbolToken && l.kind != endToken && !l.is("AND", "OR", "IS", "IN", "NOT", "BETWEEN", "LIKE")
+}
+
 // cases parses CASE into conditions and results in turn, and then the default.
 func (l *lexer) cases(start int) *Expr {
+	l.openCases++
+	defer func() { l.openCases-- }()
 	var subject *Expr
 	if !l.is("WHEN") {
 		subject = l.expression()
@@ -279,9 +293,26 @@ func (e *Expr) write(b *strings.Builder) {
 		if 'a' <= e.op[0] && e.op[0] <= 'z' {
 			list(e.op+"(", ", ", ")", e.args)
 		} else {
-			list("(", " "+e.op+" ", ")", e.args)
+			b.WriteString("(")
+			e.writeChain(b)
+			b.WriteString(")")
 		}
 	}
+}
+
+// chains numbers the levels of the operators that group to the left.
+var chains = map[string]int{"OR": 1, "AND": 2, "+": 3, "-": 3, "*": 4, "/": 4, "%": 4}
+
+// writeChain writes an infix operation. A chain of them stays flat, since a
+// pair of parentheses for each could go over MaxDepth.
+func (e *Expr) writeChain(b *strings.Builder) {
+	if left := e.args[0]; chains[e.op] != 0 && chains[left.op] == chains[e.op] {
+		left.writeChain(b)
+	} else {
+		left.write(b)
+	}
+	b.WriteString(" " + e.op + " ")
+	e.args[1].write(b)
 }
 
 func (e *Expr) literal() string {

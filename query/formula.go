@@ -54,12 +54,14 @@ type formulaParser struct {
 	join    *Join
 	formula Formula
 	removed bool // Terms are being taken away, so 1 means no intercept.
+	// The reference levels by identity, which hold wherever else a category is named.
+	references map[string]*string
 }
 
 // ParseFormula checks a formula in R's notation against a join.
 func ParseFormula(text string, j *Join) (f *Formula, err error) {
 	defer catch(&err)
-	p := &formulaParser{lexer: newLexer(text), join: j, formula: Formula{Intercept: true}}
+	p := &formulaParser{lexer: newLexer(text), join: j, formula: Formula{Intercept: true}, references: map[string]*string{}}
 	if !p.is("~") {
 		p.formula.Label = p.factor(p.lexer.sum)
 	}
@@ -74,10 +76,30 @@ func ParseFormula(text string, j *Join) (f *Formula, err error) {
 	slices.SortStableFunc(products, func(a, b product) int { return len(a) - len(b) })
 	for _, factors := range products {
 		if label := p.formula.Label; label == nil || factors.identity() != label.identity {
-			p.formula.Terms = append(p.formula.Terms, multiply(factors))
+			p.keep(multiply(factors))
 		}
 	}
 	return &p.formula, nil
+}
+
+// keep adds a term that is in the formula for good.
+func (p *formulaParser) keep(t *Term) {
+	t.Expr.walk(func(e *Expr) {
+		if e.op == opColumn {
+			p.join.scope.column(e.span, e.refs)
+		}
+	})
+	if reference := p.references[t.identity]; reference != nil {
+		t.Reference, t.Doubt = reference, ""
+	}
+	p.formula.Terms = append(p.formula.Terms, t)
+}
+
+// scope returns the join's scope, made tolerant if need be.
+func (p *formulaParser) scope(tolerant bool) *scope {
+	s := *p.join.scope
+	s.tolerant = tolerant
+	return &s
 }
 
 // distinct drops repeated terms, and those in except.
@@ -204,7 +226,7 @@ func (p *formulaParser) atom() termSet {
 func (p *formulaParser) factor(parse func() *Expr) *Term {
 	start := p.from
 	parsed := parse()
-	e := p.join.scope.check(parsed)
+	e := p.scope(p.removed).check(parsed)
 	return newTerm(p.since(start).typed(), e, e.Type == table.Text)
 }
 
@@ -223,7 +245,7 @@ func newTerm(name string, e *Expr, categorical bool) *Term {
 
 // rest expands the dot: every column but the label's and the join keys.
 func (p *formulaParser) rest() (terms termSet) {
-	s, labelled := p.join.scope, map[Ref]bool{}
+	s, labelled := p.scope(true), map[Ref]bool{}
 	if p.formula.Label != nil {
 		p.formula.Label.Expr.walk(func(e *Expr) {
 			for _, r := range e.refs {
@@ -269,6 +291,10 @@ func (p *formulaParser) category() *Term {
 		default:
 			t.Reference = new(table.Spell(level.Type, level.whole))
 		}
+		if other := p.references[t.identity]; other != nil && *other != *t.Reference {
+			level.fail("%s already has the reference level %s", t.Name, *other)
+		}
+		p.references[t.identity] = t.Reference
 	}
 	p.expect(")")
 	return t

@@ -35,8 +35,9 @@ type token struct {
 // A lexer holds the next token of a text.
 type lexer struct {
 	token
-	previous span
-	depth    int
+	previous  span
+	depth     int
+	openCases int
 }
 
 var (

@@ -22,6 +22,8 @@ type scope struct {
 	// What SELECT * would give. Columns that USING made one share an entry.
 	columns [][]Ref
 	byName  map[string][]int // Places in columns, by name in lower case.
+	// tolerant lets a column with a problem be named, for a term that may yet be taken away.
+	tolerant bool
 }
 
 func newScope(tables []Table, columns [][]Ref) *scope {
@@ -135,7 +137,7 @@ func (s *scope) column(at span, refs []Ref) *Expr {
 		s.tables[r.Table].Named[r.Column] = true
 	}
 	c := s.describe(refs[0])
-	if c.Problem != "" {
+	if c.Problem != "" && !s.tolerant {
 		at.fail("%s", c.Problem)
 	}
 	refs = slices.DeleteFunc(slices.Clone(refs), func(r Ref) bool { return s.describe(r).Type != c.Type || s.describe(r).Name != c.Name })
