@@ -1,12 +1,18 @@
 package coordinator
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/dustin/go-humanize"
+	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/cofactor/cofactor/factorise"
+	"github.com/cofactor/cofactor/proto"
 )
 
 // A Census says what became of each table's rows in a join.
@@ -50,10 +56,21 @@ func tuple(words []string) string {
 	return "(" + strings.Join(words, ", ") + ")"
 }
 
+// count returns the census of all a node's rows.
+func (t *total) count(node int) *proto.Census {
+	all, replicated := protobuf.CloneOf(t.own[node]), protobuf.CloneOf(t.replicated[node])
+	replicated.Used = int64(bitutil.CountSetBits(replicated.UsedRows, 0, 8*len(replicated.UsedRows)))
+	if replicated.Used > 0 { // Then a key that one partition left unmatched, another may have matched.
+		replicated.Unmatched = slices.DeleteFunc(replicated.Unmatched, func(u *proto.Unmatched) bool { return int32(u.Neighbour) == t.Nodes[node].Parent })
+	}
+	factorise.AddCensus(all, replicated)
+	return all
+}
+
 func (t *total) census() Census {
 	census := Census{Rows: t.cofactor.Count().Int()}
 	for _, n := range t.nodes {
-		c := t.censuses[n]
+		c := t.count(n)
 		table := Table{
 			Name: t.Nodes[n].Name, Rows: c.Read, Filtered: c.Filtered, Missing: c.Missing, Used: c.Used,
 			Unmatched: c.Read - c.Filtered - c.Missing - c.Used, Multiplied: t.cofactor.Count().Hi / float64(c.Used),
@@ -70,7 +87,7 @@ func (t *total) census() Census {
 
 func (t *total) unmatched(node, neighbour int) Unmatched {
 	u := Unmatched{Neighbour: t.Nodes[neighbour].Name, Columns: t.key(node, neighbour)}
-	for _, example := range t.censuses[node].Unmatched {
+	for _, example := range t.count(node).Unmatched {
 		if int(example.Neighbour) == neighbour && len(example.Key) > 0 {
 			u.Keys = append(u.Keys, example.Key)
 		}
@@ -97,10 +114,12 @@ func (c Census) losses() (warnings []string) {
 	return warnings
 }
 
+func (t *total) emptiness() error { return errors.New("there are no rows to fit: " + t.whyEmpty()) }
+
 // whyEmpty names the cause of an empty join.
 func (t *total) whyEmpty() string {
 	for _, n := range t.nodes {
-		c, node := t.censuses[n], t.Nodes[n]
+		c, node := t.count(n), t.Nodes[n]
 		offered := c.Read - c.Filtered
 		switch term := slices.Index(c.MissingByTerm, offered); {
 		case c.Read == 0:
@@ -116,7 +135,7 @@ func (t *total) whyEmpty() string {
 		}
 	}
 	n := len(t.Nodes) - 1 // Children come after their parents.
-	for n > 0 && t.censuses[n].Joinable > 0 {
+	for n > 0 && t.count(n).Joinable > 0 {
 		n--
 	}
 	var matches, examples []string

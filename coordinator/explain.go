@@ -40,21 +40,23 @@ type Node struct {
 
 // Explain plans a job, and runs it as far as the sums.
 func Explain(ctx context.Context, job Job) (*Explanation, error) {
-	r, err := start(job)
-	if err != nil {
-		return nil, err
-	}
-	t, err := r.sum(ctx, func(*plan) error { return nil })
-	if err != nil {
-		return nil, err
-	}
-	e := &Explanation{Formula: job.Formula, Width: 1, Partitioning: partition.Split, Partitions: int(t.Partitions), Reason: t.reason, Census: t.census()}
+	return do(ctx, job, func(r *run) (*Explanation, error) {
+		t, err := r.sum(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		return t.explain(job.Formula), nil
+	})
+}
+
+func (t *total) explain(formula string) *Explanation {
+	e := &Explanation{Formula: formula, Width: 1, Partitioning: partition.Split, Partitions: int(t.Partitions), Reason: t.reason, Census: t.census()}
 	if t.Partitioning == proto.Partitioning_PARTITIONING_HASH {
 		e.Partitioning = partition.Hash
 	}
 	variables := map[uint32]bool{}
 	for i, n := range t.Nodes {
-		node := Node{Table: n.Name, Parent: int(n.Parent), Divided: t.Partitions > 1 && !t.censuses[i].Replicated}
+		node := Node{Table: n.Name, Parent: int(n.Parent), Divided: t.Partitions > 1 && (i == 0 || partition.Hashed(t.Scans[n.Scan]))}
 		if i > 0 {
 			node.Key, node.ParentKey = t.key(i, node.Parent), t.key(node.Parent, i)
 		}
@@ -67,11 +69,11 @@ func Explain(ctx context.Context, job Job) (*Explanation, error) {
 			variables[v] = true
 		}
 		e.Tree = append(e.Tree, node)
-		e.FactorisedValues += t.censuses[i].Used * int64(len(n.Variables)+len(node.Terms))
+		e.FactorisedValues += t.count(i).Used * int64(len(n.Variables)+len(node.Terms))
 	}
 	e.FlatValues = new(big.Int).Mul(e.Rows, big.NewInt(int64(len(variables)+len(t.terms))))
 	if e.Warnings = e.losses(); e.Rows.Sign() == 0 {
 		e.Warnings = []string{"the join is empty: " + t.whyEmpty()}
 	}
-	return e, nil
+	return e
 }

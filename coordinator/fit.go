@@ -19,21 +19,19 @@ type Result struct {
 
 // Fit fits the job's formula by least squares, as R's lm would on the flat join.
 func Fit(ctx context.Context, job Job) (*Result, error) {
-	r, err := start(job)
-	if err != nil {
-		return nil, err
-	}
-	t, err := r.sum(ctx, (*plan).checkLabel)
-	if err != nil {
-		return nil, err
-	}
-	result, err := t.fit(ctx, job.Formula)
-	if errors.Is(err, linear.ErrImprecise) {
-		if t, err = r.refine(ctx, t); err == nil {
-			return t.fit(ctx, job.Formula)
+	return do(ctx, job, func(r *run) (*Result, error) {
+		t, err := r.sum(ctx, (*plan).checkLabel)
+		if err != nil {
+			return nil, err
 		}
-	}
-	return result, err
+		result, err := t.fit(ctx, job.Formula)
+		if errors.Is(err, linear.ErrImprecise) {
+			if t, err = r.refine(ctx, t); err == nil {
+				return t.fit(ctx, job.Formula)
+			}
+		}
+		return result, err
+	})
 }
 
 func (p *plan) checkLabel() error {
@@ -50,7 +48,7 @@ func (p *plan) checkLabel() error {
 
 func (t *total) fit(ctx context.Context, formula string) (*Result, error) {
 	if t.cofactor.Count().Hi == 0 {
-		return nil, errors.New("there are no rows to fit: " + t.whyEmpty())
+		return nil, t.emptiness()
 	}
 	result := &Result{Formula: formula, Census: t.census()}
 	doubts, err := t.doubts()
@@ -73,16 +71,16 @@ func (t *total) fit(ctx context.Context, formula string) (*Result, error) {
 // doubts looks at categories that may be numbers with a stray word among them.
 // With many levels that is an error, and with few a warning.
 func (t *total) doubts() (warnings []string, err error) {
-	levels := make([]float64, len(t.categories))
+	levels := make([]float64, len(t.Categories))
 	for _, level := range t.cofactor.Levels {
 		levels[level.Category]++
 	}
-	for c, term := range t.categories {
-		if term.Doubt == "" {
+	for i, term := range t.allTerms() {
+		if term.Doubt == "" || !term.Categorical {
 			continue
 		}
 		doubt := misread(term.Name, term.Doubt)
-		if levels[c] > min(100, float64(t.censuses[t.nodes[t.home(term)]].Used)/4) {
+		if levels[t.terms[i].Index] > min(100, float64(t.count(t.nodes[t.home(term)]).Used)/4) {
 			return nil, doubt
 		}
 		warnings = append(warnings, doubt.Error())

@@ -5,12 +5,15 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"runtime"
+	"sync"
 
 	"github.com/cofactor/cofactor/factorise"
 	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/catalog"
 	"github.com/cofactor/cofactor/worker"
 )
@@ -24,6 +27,14 @@ type Job struct {
 	// Memory is in bytes.
 	Memory    int64
 	Partition partition.Mode
+	// Precise sums in double-double from the start. Survey reads the needed
+	// columns whole before it sums, to settle their types.
+	Precise, Survey bool
+	// If Shards is positive, [Scan] sums only that one Shard of the join, counted from zero.
+	Shard, Shards int
+
+	// Catalog finds the tables, in place of Data.
+	Catalog Catalog
 	// Cluster runs the tasks. By default one worker does, in this process.
 	Cluster Cluster
 	// Progress, if set, is told the share done of the current pass over the
@@ -31,43 +42,89 @@ type Job struct {
 	Progress func(share float64)
 }
 
-// A Cluster is some workers.
+// A Catalog finds tables' files.
+type Catalog interface {
+	Names() []string
+	Find(name string) (*proto.Source, error)
+}
+
+// A Cluster is the workers that one job runs on.
 type Cluster interface {
-	// Workers returns how many tasks can run at once.
-	Workers() int
-	// Run runs a task as [worker.Worker.Run] does.
-	Run(ctx context.Context, task *proto.Task, progress func(share float64)) (*proto.Partial, error)
+	// Size returns the same at every call.
+	Size() (*proto.Size, error)
+	// Run runs tasks, any shuffles before the rest, and tells progress the share
+	// done. It ends at the first that fails, or whose result [Halts]; then other
+	// results may be nil.
+	Run(ctx context.Context, tasks []*proto.Task, progress func(share float64)) ([]*proto.Result, error)
+}
+
+// Halts reports whether a result makes the other tasks of its batch pointless.
+func Halts(r *proto.Result) bool {
+	return r != nil && (r.StaleSource != nil || r.CrowdedCategory != nil)
 }
 
 // local is this process as a cluster. Its one worker uses every thread.
 type local struct{ worker.Worker }
 
-func (*local) Workers() int { return 1 }
+func (l *local) Size() (*proto.Size, error) {
+	return &proto.Size{Workers: 1, Threads: uint32(l.Threads), Memory: l.Memory}, nil
+}
+
+func (l *local) Run(ctx context.Context, tasks []*proto.Task, progress func(share float64)) (results []*proto.Result, err error) {
+	var mu sync.Mutex
+	done := 0.0
+	for _, task := range tasks {
+		result, err := l.Worker.Run(ctx, task, func(share float64) {
+			mu.Lock()
+			defer mu.Unlock()
+			done += share / float64(len(tasks))
+			progress(done)
+		})
+		if results = append(results, result); err != nil || Halts(result) {
+			return results, err
+		}
+	}
+	return results, nil
+}
 
 // A run is a job under way.
 type run struct {
 	Job
-	tables *tables
+	tables  *tables
+	outputs uint32 // How many shuffles it has planned.
 }
 
-func start(job Job) (*run, error) {
+// do runs a job.
+func do[R any](ctx context.Context, job Job, steps func(*run) (*R, error)) (_ *R, err error) {
 	if len(job.Data) == 0 {
 		job.Data = []string{"."}
 	}
-	files, err := catalog.New(job.Data, job.NA)
-	if err != nil {
-		return nil, err
-	}
-	job.Threads, job.Partition = cmp.Or(job.Threads, runtime.GOMAXPROCS(0)), cmp.Or(job.Partition, partition.Auto)
-	if job.Memory == 0 {
-		job.Memory = memory.Granted()
+	if job.Catalog == nil {
+		if job.Catalog, err = catalog.New(job.Data, nil); err != nil {
+			return nil, err
+		}
 	}
 	if job.Cluster == nil {
-		job.Cluster = &local{worker.Worker{Limits: factorise.Limits{Threads: job.Threads, Memory: job.Memory}, Open: files.Open}}
+		limits := factorise.Limits{Threads: cmp.Or(job.Threads, runtime.GOMAXPROCS(0)), Memory: cmp.Or(job.Memory, memory.Granted())}
+		here := &local{worker.Worker{Limits: limits, Store: table.Disk}}
+		defer func() { err = errors.Join(err, here.Close()) }()
+		job.Cluster = here
 	}
-	r := &run{job, &tables{files, map[string]*proto.Source{}}}
-	if job.From == "" {
-		r.From, err = r.tables.only(job.Data)
+	if job.Partition = cmp.Or(job.Partition, partition.Auto); job.Progress == nil {
+		job.Progress = func(float64) {}
 	}
-	return r, err
+	r := &run{Job: job, tables: &tables{Catalog: job.Catalog, described: map[string]*proto.Source{}}}
+	r.tables.describe = func(task *proto.Task) (*proto.Source, error) {
+		results, err := job.Cluster.Run(ctx, []*proto.Task{task}, func(float64) {})
+		if err != nil {
+			return nil, err
+		}
+		return results[0].Source, nil
+	}
+	if r.tables.na = job.NA; job.From == "" {
+		if r.From, err = r.tables.only(job.Data); err != nil {
+			return nil, err
+		}
+	}
+	return steps(r)
 }

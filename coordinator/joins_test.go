@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"fmt"
+	"io"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -19,22 +20,44 @@ import (
 	"github.com/cofactor/cofactor/internal/property"
 	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
-	"github.com/cofactor/cofactor/table/catalog"
+	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/worker"
 )
 
 // wired is a cluster whose tasks and partials pass through their wire form.
-type wired struct{ workers, threads int }
+type wired struct{ workers []*worker.Worker }
 
-func (w wired) Workers() int { return w.workers }
+func (w *wired) Size() (*proto.Size, error) {
+	return &proto.Size{Workers: uint32(len(w.workers)), Threads: uint32(w.workers[0].Threads), Memory: 1 << 30}, nil
+}
 
-func (w wired) Run(ctx context.Context, task *proto.Task, progress func(float64)) (*proto.Partial, error) {
-	one := worker.Worker{Limits: factorise.Limits{Threads: w.threads, Memory: 1 << 30}, Open: catalog.Open}
-	partial, err := one.Run(ctx, overWire(task), progress)
-	if err != nil {
-		return nil, err
+func (w *wired) Run(ctx context.Context, tasks []*proto.Task, _ func(float64)) (results []*proto.Result, err error) {
+	for i, task := range tasks {
+		result, err := w.workers[i%len(w.workers)].Run(ctx, overWire(task), func(float64) {})
+		if results = append(results, result); err != nil || Halts(result) {
+			return results, err
+		}
+		results[i] = overWire(result)
 	}
-	return overWire(partial), nil
+	return results, nil
+}
+
+func newWired(t interface{ Cleanup(func()) }, workers, threads int) *wired {
+	w := &wired{}
+	fetch := func(_ context.Context, output *proto.Output, bucket int, run table.Split) (io.ReadCloser, error) {
+		for _, holder := range w.workers {
+			if rows, err := holder.Bucket(output.Id, bucket, run); err == nil {
+				return io.NopCloser(rows), nil
+			}
+		}
+		return nil, worker.ErrNotHeld
+	}
+	for range workers {
+		one := &worker.Worker{Limits: factorise.Limits{Threads: threads, Memory: 1 << 30}, Store: table.Disk, Remote: fetch}
+		w.workers = append(w.workers, one)
+		t.Cleanup(func() { _ = one.Close() })
+	}
+	return w
 }
 
 func overWire[M protobuf.Message](m M) M {
@@ -264,16 +287,14 @@ func TestRandomJoinsMatchTheFlatJoin(t *testing.T) {
 		}
 		job := j.job(t, folder)
 		for _, way := range []struct {
-			cluster wired
-			mode    partition.Mode
-			precise bool
-		}{{wired{1, 1}, partition.Auto, false}, {wired{1, 5}, partition.Auto, true}, {wired{3, 2}, partition.Split, false}, {wired{3, 2}, partition.Hash, false}} {
-			job.Cluster, job.Threads, job.Partition = way.cluster, way.cluster.threads, way.mode
-			r, err := start(job)
-			if err != nil {
-				t.Fatal(err)
-			}
-			got, err := r.sum(t.Context(), func(p *plan) error { p.Precise = way.precise; return nil })
+			workers, threads int
+			mode             partition.Mode
+			precise          bool
+		}{{1, 1, partition.Auto, false}, {1, 5, partition.Auto, true}, {3, 2, partition.Split, false}, {3, 2, partition.Hash, false}, {9, 1, partition.Hash, false}} {
+			job.Cluster, job.Partition = newWired(t, way.workers, way.threads), way.mode
+			got, err := do(t.Context(), job, func(r *run) (*total, error) {
+				return r.sum(t.Context(), func(p *plan) error { p.Precise = way.precise; return nil })
+			})
 			if err != nil {
 				t.Fatalf("%+v: %v", job, err)
 			}

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,53 +21,69 @@ type plan struct {
 	*proto.Plan
 	join    *query.Join
 	formula *query.Formula
-	// The label, if there is one, and then the formula's terms.
-	terms      []design.Term
-	categories []*query.Term
+	// One for each of allTerms.
+	terms []design.Term
 	// The node of each of the join's tables.
 	nodes []int
 	// Why the job is partitioned as it is.
-	reason string
+	reason  string
+	cluster *proto.Size
 }
 
 // plan checks the job against its tables. An error that may come from a wrong
 // guess at a column's type is reported only once the guess has been checked.
-func (r *run) plan(ctx context.Context) (*plan, error) {
+func (r *run) plan() (*plan, error) {
 	for {
-		p := &plan{Plan: &proto.Plan{MaxLevels: design.MaxColumns}}
-		var err error
-		if p.join, err = query.ParseJoin(r.From, r.Where, r.tables); err == nil {
-			p.formula, err = query.ParseFormula(r.Formula, p.join)
+		p, err := parse(r.Formula, r.From, r.Where, r.tables)
+		if fault, ok := errors.AsType[*query.Error](err); ok && fault.Typed || err == nil && r.Survey {
+			if surveyed, err := r.tables.settle(p.join); err != nil {
+				return nil, err
+			} else if surveyed {
+				continue
+			}
 		}
-		fault, ok := errors.AsType[*query.Error](err)
-		switch {
-		case err == nil:
-			return p, p.build(r)
-		case ok && fault.Syntax:
-			return nil, UsageError{err}
-		case !ok || !fault.Typed:
+		if err != nil {
 			return nil, err
 		}
-		if surveyed, failed := r.tables.settle(ctx, p.join, r.Threads); failed != nil || !surveyed {
-			return nil, cmp.Or(failed, err)
-		}
+		return p, p.build(r)
 	}
 }
 
-func (p *plan) build(r *run) error {
-	nodes := p.scanTables(r.Threads)
+// parse starts a plan. Even if it fails, the plan's join lists the tables that were opened.
+func parse(formula, from, where string, tables query.Catalog) (p *plan, err error) {
+	p = &plan{Plan: &proto.Plan{MaxLevels: design.MaxColumns}}
+	if p.join, err = query.ParseJoin(from, where, tables); err == nil {
+		p.formula, err = query.ParseFormula(formula, p.join)
+	}
+	if fault, ok := errors.AsType[*query.Error](err); ok && fault.Syntax {
+		return p, UsageError{err}
+	}
+	return p, err
+}
+
+func (p *plan) build(r *run) (err error) {
+	if p.cluster, err = r.Cluster.Size(); err != nil {
+		return err
+	}
+	threads := int(p.cluster.Threads)
+	if r.Shards > 0 {
+		threads = 4 // Every shard must hold its rows in the same order, on whatever machine.
+	}
+	nodes := p.scanTables(threads)
 	p.placeTerms(nodes)
 	if err := p.arrange(nodes); err != nil {
 		return err
 	}
-	p.reason = partition.Choose(p.Plan, r.Partition, r.Cluster.Workers(), r.Memory)
+	if p.Partitions = uint32(r.Shards); r.Shards == 0 {
+		p.reason = partition.Choose(p.Plan, r.Partition, p.cluster)
+	}
 	p.shareScans()
 	// Summing so little in double-double takes less time than starting the program.
 	work := 0.0
 	for _, n := range p.Nodes {
 		work += float64(p.source(n).Rows) * float64((4+len(n.Numbers))*(4+len(p.Numbers)))
 	}
-	p.Precise = work < 2e6
+	p.Precise = r.Precise || work < 2e6
 	return nil
 }
 
@@ -112,23 +127,33 @@ func (p *plan) home(term *query.Term) int {
 	return slices.MinFunc(tables, func(a, b int) int { return cmp.Compare(p.join.Tables[a].Source.Rows, p.join.Tables[b].Source.Rows) })
 }
 
+// allTerms returns the label, if there is one, and then the formula's terms.
+func (p *plan) allTerms() []*query.Term {
+	if p.formula.Label == nil {
+		return p.formula.Terms
+	}
+	return slices.Concat([]*query.Term{p.formula.Label}, p.formula.Terms)
+}
+
+// place records where the next of allTerms is among the matrix's numbers or categories.
+func (p *plan) place(term *query.Term, index int) {
+	p.terms = append(p.terms, design.Term{
+		Name: term.Name, Categorical: term.Categorical, Index: index, Type: term.Expr.Type, Reference: term.Reference, Single: term.Expr.Single(),
+	})
+}
+
 // placeTerms gives each term to a table. A scan's terms are kept sorted, so that
 // the occurrences in a self-join can be seen to be alike.
 func (p *plan) placeTerms(nodes []*proto.Node) {
-	terms := p.formula.Terms
-	if p.formula.Label != nil {
-		terms = slices.Concat([]*query.Term{p.formula.Label}, terms)
-	}
-	for _, term := range terms {
+	for _, term := range p.allTerms() {
 		t, text := p.home(term), term.Expr.String()
 		names, texts, places := &p.Numbers, &p.Scans[t].Numbers, &nodes[t].Numbers
 		if term.Categorical {
 			names, texts, places = &p.Categories, &p.Scans[t].Categories, &nodes[t].Categories
-			p.categories = append(p.categories, term)
 		}
 		at, _ := slices.BinarySearch(*texts, text)
 		*texts, *places = slices.Insert(*texts, at, text), slices.Insert(*places, at, uint32(len(*names)))
-		p.terms = append(p.terms, design.Term{Name: term.Name, Categorical: term.Categorical, Index: len(*names), Type: term.Expr.Type, Reference: term.Reference})
+		p.place(term, len(*names))
 		*names = append(*names, term.Name)
 	}
 }

@@ -4,31 +4,24 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
+	"math"
+	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow/bitutil"
+	protobuf "google.golang.org/protobuf/proto"
 
 	"github.com/cofactor/cofactor/factorise"
-	"github.com/cofactor/cofactor/internal/parallel"
 	"github.com/cofactor/cofactor/learn/design"
+	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
-	"github.com/cofactor/cofactor/ring"
 )
 
-// A total is the sum of a plan's partials.
-type total struct {
-	*plan
-	cofactor *ring.Cofactor
-	censuses []*proto.Census // Of each node.
-}
-
-// sum runs the job's tasks. If a table turns out not to be as it was guessed, it
-// surveys that table and starts again.
+// sum plans the job, has the plan checked if check is set, and runs its tasks. If
+// a table turns out not to be as it was guessed, it surveys that table and starts again.
 func (r *run) sum(ctx context.Context, check func(*plan) error) (*total, error) {
 	surveyed := map[string]bool{}
 	for {
-		p, err := r.plan(ctx)
-		if err == nil {
+		p, err := r.plan()
+		if err == nil && check != nil {
 			err = check(p)
 		}
 		if err != nil {
@@ -37,108 +30,102 @@ func (r *run) sum(ctx context.Context, check func(*plan) error) (*total, error) 
 		t, err := r.pass(ctx, p)
 		stale, ok := errors.AsType[factorise.StaleError](err)
 		if !ok {
-			if err == nil && !p.Precise && t.cofactor.Count().Hi >= 1<<53 { // Doubles no longer count exactly.
+			// Past 2⁵³, doubles no longer count exactly.
+			if err == nil && (t.offCentre() || !p.Precise && t.cofactor.Count().Hi >= 1<<53) {
 				return r.refine(ctx, t)
 			}
 			return t, err
 		}
 		source := p.Sources[stale.Source]
-		if surveyed[source.Path] {
+		name := r.tables.nameOf(source)
+		if surveyed[name] {
 			return nil, fmt.Errorf("%s changed while it was being read", source.Path)
 		}
-		surveyed[source.Path] = true
-		if err := r.tables.survey(ctx, source, named(p.join, source), r.Threads); err != nil {
+		surveyed[name] = true
+		if err := r.tables.survey(source, named(p.join, source)); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// refine sums again, in double-double and about the means.
-func (r *run) refine(ctx context.Context, t *total) (*total, error) {
-	t.Precise = true
-	for _, n := range t.Nodes {
-		scan := t.Scans[n.Scan]
-		scan.Pilots = nil
-		for _, number := range n.Numbers {
-			scan.Pilots = append(scan.Pilots, t.cofactor.Mean(int(number)).Hi)
+// refine sums again, in double-double and about the means. A pilot taken from
+// rows that the join drops can be so far out that the first mean is only a step
+// towards the true one; each pass gains some thirty digits.
+func (r *run) refine(ctx context.Context, t *total) (_ *total, err error) {
+	for range 12 {
+		scans, moved := make([]*proto.Scan, len(t.Nodes)), !t.Precise
+		for i, n := range t.Nodes {
+			scans[i], n.Scan = protobuf.CloneOf(t.Scans[n.Scan]), uint32(i)
+			old := scans[i].Pilots
+			scans[i].Pilots = nil
+			for _, number := range n.Numbers {
+				mean := t.cofactor.Mean(int(number)).Hi
+				if math.IsNaN(mean - mean) {
+					mean = 0
+				}
+				scans[i].Pilots = append(scans[i].Pilots, mean)
+			}
+			moved = moved || !slices.Equal(old, scans[i].Pilots)
 		}
-	}
-	return r.pass(ctx, t.plan)
-}
-
-// pass runs each task once, and sums the partials in a fixed order.
-func (r *run) pass(ctx context.Context, p *plan) (*total, error) {
-	var mu sync.Mutex
-	done := 0.0
-	progress := func(share float64) {
-		if r.Progress != nil {
-			mu.Lock()
-			defer mu.Unlock()
-			done += share / float64(p.Partitions)
-			r.Progress(done)
+		if t.Scans, t.Precise = scans, true; !moved {
+			break
 		}
-	}
-	partials := make([]*proto.Partial, p.Partitions)
-	err := parallel.Do(ctx, len(partials), r.Cluster.Workers(), func(ctx context.Context, i int) (err error) {
-		switch partials[i], err = r.Cluster.Run(ctx, &proto.Task{Plan: p.Plan, Partition: uint32(i)}, progress); {
-		case err != nil:
-			return err
-		case partials[i].StaleSource != nil:
-			return factorise.StaleError{Source: *partials[i].StaleSource}
-		case partials[i].CrowdedCategory != nil:
-			return p.crowded(int(*partials[i].CrowdedCategory))
+		if t, err = r.pass(ctx, t.plan); err != nil || !t.offCentre() {
+			break
 		}
-		return nil
-	})
-	t := &total{plan: p}
-	for i := 0; err == nil && i < len(partials); i++ {
-		err = t.add(partials[i])
 	}
 	return t, err
 }
 
-func (p *plan) crowded(category int) error {
-	term := p.categories[category]
-	if term.Doubt != "" {
-		return misread(term.Name, term.Doubt)
+// pass runs each of the plan's tasks once, and sums the partials in a fixed order.
+func (r *run) pass(ctx context.Context, p *plan) (*total, error) {
+	var tasks []*proto.Task
+	var inputs []*proto.Output
+	if p.Partitioning == proto.Partitioning_PARTITIONING_HASH && p.cluster.Workers > 1 && p.Heavy == nil {
+		results, err := r.runTasks(ctx, p, []*proto.Task{{Kind: &proto.Task_Sample{Sample: p.Plan}}})
+		if err != nil {
+			return nil, err
+		}
+		p.Heavy = results[0].Heavy
 	}
-	return fmt.Errorf("%s is a category with over %d levels in the join, which is the limit; leave it out of the formula, or group its levels", term.Name, design.MaxColumns)
+	for s, scan := range p.Scans {
+		runs := partition.Runs(p.Sources[scan.Source], int(p.cluster.Workers), 0)
+		for i := 0; i < runs && partition.Hashed(scan); i++ {
+			output := &proto.Output{Id: r.outputs, Scan: uint32(s), Run: uint32(i), Runs: uint32(runs)}
+			tasks = append(tasks, &proto.Task{Kind: &proto.Task_Shuffle{Shuffle: &proto.Shuffle{Plan: p.Plan, Output: output}}})
+			inputs, r.outputs = append(inputs, output), r.outputs+1
+		}
+	}
+	for i := range p.Partitions {
+		if r.Shards == 0 || int(i) == r.Shard {
+			tasks = append(tasks, &proto.Task{Kind: &proto.Task_Sum{Sum: &proto.Sum{Plan: p.Plan, Partition: i, Inputs: inputs}}})
+		}
+	}
+	results, err := r.runTasks(ctx, p, tasks)
+	t := &total{plan: p}
+	for i := len(inputs); err == nil && i < len(results); i++ {
+		err = t.add(results[i].GetPartial())
+	}
+	return t, err
+}
+
+// runTasks turns a result that halts into an error.
+func (r *run) runTasks(ctx context.Context, p *plan, tasks []*proto.Task) ([]*proto.Result, error) {
+	results, err := r.Cluster.Run(ctx, tasks, r.Progress)
+	at := slices.IndexFunc(results, Halts)
+	if err != nil || at < 0 {
+		return results, err
+	} else if stale := results[at].StaleSource; stale != nil {
+		return nil, factorise.StaleError{Source: *stale}
+	}
+	category := int(results[at].GetCrowdedCategory())
+	term := p.allTerms()[slices.IndexFunc(p.terms, func(t design.Term) bool { return t.Categorical && t.Index == category })]
+	if term.Doubt != "" {
+		return nil, misread(term.Name, term.Doubt)
+	}
+	return nil, fmt.Errorf("%s is a category with over %d levels in the join, which is the limit; leave it out of the formula, or group its levels", term.Name, design.MaxColumns)
 }
 
 func misread(name, doubt string) error {
 	return fmt.Errorf("%s looks like numbers or dates, but is text: %s. If that means a missing value, add it to --na; if %s is a category, write C(%s)", name, doubt, name, name)
-}
-
-func (t *total) add(partial *proto.Partial) error {
-	cofactor, err := ring.Decode(partial.Cofactor, len(t.Numbers), len(t.Categories))
-	if err != nil {
-		return err
-	} else if t.cofactor == nil {
-		t.cofactor, t.censuses = cofactor, partial.Tables
-		for _, census := range t.censuses {
-			t.dropLocalExamples(census)
-		}
-		return nil
-	}
-	t.cofactor.Add(cofactor)
-	for i, part := range partial.Tables {
-		census := t.censuses[i]
-		if !census.Replicated {
-			factorise.AddCensus(census, part)
-			continue
-		}
-		for b, marks := range part.UsedRows {
-			census.UsedRows[b] |= marks
-		}
-		census.Used = int64(bitutil.CountSetBits(census.UsedRows, 0, 8*len(census.UsedRows)))
-	}
-	return nil
-}
-
-// dropLocalExamples forgets a replicated table's unmatched keys: another
-// partition may have matched them.
-func (t *total) dropLocalExamples(census *proto.Census) {
-	if census.Replicated {
-		census.Unmatched = nil
-	}
 }

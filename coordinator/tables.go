@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,51 +8,69 @@ import (
 
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/query"
-	"github.com/cofactor/cofactor/table/catalog"
 )
 
 // tables is a catalog that remembers the best description of each table so far.
 type tables struct {
-	*catalog.Catalog
+	Catalog
+	na        []string
+	describe  func(*proto.Task) (*proto.Source, error)
 	described map[string]*proto.Source
 }
 
-func (t *tables) Inspect(name string) (source *proto.Source, err error) {
+func (t *tables) Inspect(name string) (*proto.Source, error) {
 	if t.described[name] == nil {
-		t.described[name], err = t.Catalog.Inspect(name)
+		source, err := t.Find(name)
+		if err == nil {
+			source, err = t.describe(&proto.Task{Kind: &proto.Task_Inspect{Inspect: &proto.Inspect{Source: source, Na: t.na}}})
+		}
+		if err != nil {
+			return nil, err
+		}
+		t.described[name] = source
 	}
-	return t.described[name], err
+	return t.described[name], nil
+}
+
+func (t *tables) nameOf(source *proto.Source) string {
+	for name, described := range t.described {
+		if described == source {
+			return name
+		}
+	}
+	return ""
 }
 
 // named returns the columns of a source that a join has named.
-func named(join *query.Join, source *proto.Source) []int {
+func named(join *query.Join, source *proto.Source) (places []uint32) {
 	columns := map[int]bool{}
 	for _, occurrence := range join.Tables {
 		if occurrence.Source == source {
 			maps.Copy(columns, occurrence.Named)
 		}
 	}
-	return slices.Sorted(maps.Keys(columns))
+	for _, c := range slices.Sorted(maps.Keys(columns)) {
+		places = append(places, uint32(c))
+	}
+	return places
 }
 
 // survey replaces what was guessed about some columns of a source with what is so.
-func (t *tables) survey(ctx context.Context, source *proto.Source, columns []int, threads int) error {
-	surveyed, err := t.Open(source).Survey(ctx, columns, threads)
-	for name, old := range t.described {
-		if old == source && err == nil {
-			t.described[name] = surveyed
-		}
+func (t *tables) survey(source *proto.Source, columns []uint32) error {
+	surveyed, err := t.describe(&proto.Task{Kind: &proto.Task_Survey{Survey: &proto.Survey{Source: source, Columns: columns}}})
+	if err == nil {
+		t.described[t.nameOf(source)] = surveyed
 	}
 	return err
 }
 
 // settle surveys the tables in which a join names a column whose type is a
 // guess, and reports whether there were any.
-func (t *tables) settle(ctx context.Context, join *query.Join, threads int) (surveyed bool, err error) {
+func (t *tables) settle(join *query.Join) (surveyed bool, err error) {
 	for _, name := range slices.Sorted(maps.Keys(t.described)) {
 		source := t.described[name]
-		if columns := named(join, source); err == nil && slices.ContainsFunc(columns, func(c int) bool { return !source.Columns[c].Settled }) {
-			surveyed, err = true, t.survey(ctx, source, columns, threads)
+		if columns := named(join, source); err == nil && slices.ContainsFunc(columns, func(c uint32) bool { return !source.Columns[c].Settled }) {
+			surveyed, err = true, t.survey(source, columns)
 		}
 	}
 	return surveyed, err

@@ -12,7 +12,8 @@ const blockRows = 1024
 
 // A block is some rows of a scan, by columns.
 type block[T kernel.Real] struct {
-	rows int
+	rows   int
+	origin *origin
 	// The keys, and then the codes of the categories.
 	words [][]int64
 	// The numbers less their pilots.
@@ -23,9 +24,17 @@ type block[T kernel.Real] struct {
 	counts []T
 
 	// If faulty is set, each row has a term that is not finite, and is an error to
-	// fit. Its last two words are that term and the row's place in this split.
-	faulty *table.Split
+	// fit. Its last two words are that term and the row's place in its origin.
+	faulty bool
 }
+
+// An origin is the range of a part that one lane reads.
+type origin struct {
+	*Part
+	split table.Split
+}
+
+func (o *origin) locate(row int64) string { return o.Source.Locate(o.split, row) }
 
 // A picker copies chosen rows of blocks into memory that it reuses.
 type picker[T kernel.Real] struct {
@@ -35,7 +44,7 @@ type picker[T kernel.Real] struct {
 
 func (p *picker[T]) pick(b *block[T], rows []int32) *block[T] {
 	p.block = block[T]{
-		rows: len(rows), faulty: b.faulty,
+		rows: len(rows), origin: b.origin, faulty: b.faulty,
 		words: pickColumns(p.block.words, b.words, rows), numbers: pickColumns(p.block.numbers, b.numbers, rows),
 	}
 	if b.counts != nil {
@@ -68,7 +77,7 @@ type store[T kernel.Real] struct {
 }
 
 func (s *store[T]) keep(b *block[T]) {
-	kept := &block[T]{rows: b.rows, counts: s.numbers.Clone(b.counts), faulty: b.faulty}
+	kept := &block[T]{rows: b.rows, counts: s.numbers.Clone(b.counts), origin: b.origin, faulty: b.faulty}
 	for _, column := range b.words {
 		kept.words = append(kept.words, s.words.Clone(column))
 	}

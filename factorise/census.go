@@ -10,6 +10,23 @@ import (
 // examples is how many unmatched keys are kept for each neighbour of a table.
 const examples = 3
 
+// A census counts a task's own rows of a table apart from the replicated ones.
+type census struct{ own, replicated *proto.Census }
+
+func newCensus() census { return census{&proto.Census{}, &proto.Census{}} }
+
+func (c census) of(part *Part) *proto.Census {
+	if part.Replicated {
+		return c.replicated
+	}
+	return c.own
+}
+
+func (c census) add(other census) {
+	AddCensus(c.own, other.own)
+	AddCensus(c.replicated, other.replicated)
+}
+
 // AddCensus adds to total the census of other rows of the same table.
 func AddCensus(total, part *proto.Census) {
 	total.Read, total.Filtered = total.Read+part.Read, total.Filtered+part.Filtered

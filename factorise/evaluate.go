@@ -24,15 +24,19 @@ import (
 	"github.com/cofactor/cofactor/table"
 )
 
-// An Input is the rows of one scan that belong to a task.
-type Input struct {
+// An Input is the rows of one scan that belong to a task. The root has one part,
+// which is not replicated.
+type Input []*Part
+
+// A Part is a split of a table.
+type Part struct {
 	Source table.Source
 	Split  table.Split
-	// Share, if set, unmarks the rows whose keys belong to other tasks.
-	Share func(keys []*table.Vector, rows table.Bitmap)
-	// Rows is about how many rows that leaves.
+	// Rows is about how many rows that is.
 	Rows float64
-	// Replicated is set if other tasks have these same rows.
+	// Lanes is how many ranges it is read in, if it is held.
+	Lanes int
+	// Replicated is set if the job's other tasks have these same rows.
 	Replicated bool
 	// Progress is told of each further share of the rows read, from any goroutine.
 	Progress func(share float64)
@@ -45,9 +49,8 @@ type Limits struct {
 	Memory int64
 }
 
-// Evaluate returns the cofactor of the plan's join over one input for each scan,
-// and a census of each node.
-func Evaluate(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits) (*ring.Cofactor, []*proto.Census, error) {
+// Evaluate returns the sums of the plan's join over one input for each scan.
+func Evaluate(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits) (*proto.Partial, error) {
 	if plan.Precise {
 		return newEvaluation[dd.Float](plan, inputs, limits).run(ctx)
 	}
@@ -66,7 +69,7 @@ type evaluation[T kernel.Real] struct {
 func newEvaluation[T kernel.Real](plan *proto.Plan, inputs []Input, limits Limits) *evaluation[T] {
 	e := &evaluation[T]{Limits: limits, plan: plan, owners: make([]*node[T], len(plan.Numbers)), texts: keys.NewDictionary()}
 	for i, described := range plan.Scans {
-		s := &scan[T]{Scan: described, Input: inputs[i], pilots: make([]float64, len(described.Numbers)), piloted: make(chan struct{})}
+		s := &scan[T]{Scan: described, parts: inputs[i], census: newCensus(), pilots: make([]float64, len(described.Numbers)), piloted: make(chan struct{})}
 		copy(s.pilots, described.Pilots)
 		e.scans = append(e.scans, s)
 	}
@@ -79,17 +82,18 @@ func newEvaluation[T kernel.Real](plan *proto.Plan, inputs []Input, limits Limit
 	return e
 }
 
-func (e *evaluation[T]) run(ctx context.Context) (*ring.Cofactor, []*proto.Census, error) {
+func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 	if err := e.hold(ctx); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if err := e.up(ctx, e.nodes[0]); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	var all []*visitor[T]
-	censuses, pilots := make([]*proto.Census, len(e.nodes)), make([]float64, len(e.owners))
+	partial, pilots := &proto.Partial{}, make([]float64, len(e.owners))
 	for i, n := range e.nodes {
-		census, visit := &proto.Census{Replicated: n.scan.Replicated, Joinable: n.joinable}, e.revisit
+		census, visit := newCensus(), e.revisit
+		census.own.Joinable = n.joinable
 		if i == 0 {
 			visit = e.stream
 		}
@@ -98,23 +102,25 @@ func (e *evaluation[T]) run(ctx context.Context) (*ring.Cofactor, []*proto.Censu
 			err = e.tell(ctx, n, visitors)
 		}
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
-		AddCensus(census, &n.scan.census)
+		census.add(n.scan.census)
 		for _, v := range visitors {
-			AddCensus(census, &v.census)
+			census.add(v.census)
 		}
 		for j, number := range n.Numbers {
 			pilots[number] = n.scan.pilots[j]
 		}
-		all, censuses[i] = append(all, visitors...), census
+		all = append(all, visitors...)
+		partial.Own, partial.Replicated = append(partial.Own, census.own), append(partial.Replicated, census.replicated)
 	}
 	cofactor := ring.Zero(pilots)
 	cofactor.Precise = e.plan.Precise
 	for _, v := range all {
 		v.finish(cofactor)
 	}
-	return cofactor, censuses, nil
+	partial.Cofactor = cofactor.Encode()
+	return partial, nil
 }
 
 // lanes returns how many visitors share so many rows of a node.
@@ -128,37 +134,39 @@ func (e *evaluation[T]) lanes(n *node[T], rows float64) int {
 }
 
 // stream visits the root's rows as they are read.
-func (e *evaluation[T]) stream(ctx context.Context, n *node[T], _ *proto.Census) ([]*visitor[T], error) {
-	visitors := make([]*visitor[T], e.lanes(n, n.scan.Rows))
+func (e *evaluation[T]) stream(ctx context.Context, n *node[T], _ census) ([]*visitor[T], error) {
+	part := n.scan.parts[0]
+	visitors := make([]*visitor[T], e.lanes(n, part.Rows))
 	lanes := make([]*lane[T], len(visitors))
 	for i := range lanes {
 		var err error
-		if lanes[i], err = n.scan.newLane(i, len(lanes), e.texts, true); err != nil {
+		if lanes[i], err = n.scan.newLane(part, i, len(lanes), e.texts, true); err != nil {
 			return nil, err
 		}
 	}
 	return visitors, parallel.Do(ctx, len(lanes), e.Threads, func(ctx context.Context, i int) error {
 		l, v := lanes[i], e.newVisitor(n, lanes[i].levels())
 		visitors[i], v.coders = v, l.coders
-		if err := l.run(ctx, len(lanes), v.visit); err != nil {
+		if err := l.run(ctx, v.visit); err != nil {
 			return err
 		}
-		v.census.Joinable = v.census.Used
-		AddCensus(&v.census, &l.sieve.census)
+		v.census.own.Joinable = v.census.own.Used
+		AddCensus(v.census.own, &l.sieve.census)
 		return v.checkLevels()
 	})
 }
 
-// revisit visits the rows of a held node, and if they are replicated marks those used.
-func (e *evaluation[T]) revisit(ctx context.Context, n *node[T], census *proto.Census) ([]*visitor[T], error) {
+// revisit visits the rows of a held node, and marks the replicated ones that are used.
+func (e *evaluation[T]) revisit(ctx context.Context, n *node[T], census census) ([]*visitor[T], error) {
 	blocks, rows := n.scan.blocks, 0
 	starts := make([]int, len(blocks)+1) // Of each block's marks, in bytes.
 	for i, b := range blocks {
-		if rows += b.rows; census.Replicated {
-			starts[i+1] = starts[i] + (b.total()+7)/8
+		if rows, starts[i+1] = rows+b.rows, starts[i]; b.origin.Replicated {
+			starts[i+1] += (b.total() + 7) / 8
 		}
 	}
-	census.UsedRows = make([]byte, starts[len(blocks)])
+	marks := make([]byte, starts[len(blocks)])
+	census.replicated.UsedRows = marks
 	visitors := make([]*visitor[T], e.lanes(n, float64(rows)))
 	return visitors, parallel.Do(ctx, len(visitors), e.Threads, func(ctx context.Context, i int) error {
 		v := e.newVisitor(n, n.scan.levels)
@@ -169,8 +177,8 @@ func (e *evaluation[T]) revisit(ctx context.Context, n *node[T], census *proto.C
 				return err
 			} else if err := v.visit(blocks[k]); err != nil {
 				return err
-			} else if census.Replicated {
-				markUsed(census.UsedRows[starts[k]:starts[k+1]], blocks[k], v.rows)
+			} else if blocks[k].origin.Replicated {
+				markUsed(marks[starts[k]:starts[k+1]], blocks[k], v.rows)
 			}
 		}
 		return v.checkLevels()

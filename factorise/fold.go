@@ -16,6 +16,7 @@ const foldedNumbers = 16
 // the number of keys. Once that seems not to pay, it keeps the rows themselves.
 type folder[T kernel.Real] struct {
 	store[T]
+	origin  *origin
 	numbers int
 	rows    float64 // Folded so far.
 	limit   float64 // The most groups that would pay.
@@ -27,9 +28,9 @@ type folder[T kernel.Real] struct {
 	ids     []int32
 }
 
-func newFolder[T kernel.Real](words, numbers int, expected float64) *folder[T] {
-	width := (numbers + 1) * (numbers + 2) / 2
-	f := &folder[T]{numbers: numbers, limit: expected / 2 * float64(1+words+numbers) / float64(1+words+width)}
+func newFolder[T kernel.Real](from *origin, words, numbers int) *folder[T] {
+	expected, width := from.Rows/float64(from.Lanes), (numbers+1)*(numbers+2)/2
+	f := &folder[T]{origin: from, numbers: numbers, limit: expected / 2 * float64(1+words+numbers) / float64(1+words+width)}
 	if numbers <= foldedNumbers && expected >= 4*blockRows {
 		f.groups, f.moments, f.z = keys.NewIndex(words, int(f.limit)), newSums[T](0, width), kernel.NewRows[T](blockRows, width)
 		for range width {
@@ -52,7 +53,7 @@ func eachProduct(d int, visit func(i, j, place int)) {
 }
 
 func (f *folder[T]) add(b *block[T]) error {
-	if f.groups == nil || b.faulty != nil {
+	if f.groups == nil || b.faulty {
 		f.keep(b)
 		return nil
 	}
@@ -80,7 +81,7 @@ func (f *folder[T]) flush() {
 		return
 	}
 	moments, minus, product := f.moments.total(), constant[T](-1), make([]T, blockRows)
-	b := block[T]{numbers: make([][]T, len(f.columns)-1)}
+	b := block[T]{origin: f.origin, numbers: make([][]T, len(f.columns)-1)}
 	for from := 0; from < f.groups.Len(); from += blockRows {
 		b.rows = min(blockRows, f.groups.Len()-from)
 		b.words = memory.Extend(b.words, len(f.groups.Tuple(0)))

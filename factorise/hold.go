@@ -21,20 +21,22 @@ type holding[T kernel.Real] struct {
 func (e *evaluation[T]) hold(ctx context.Context) error {
 	var holdings []holding[T]
 	for _, s := range e.scans {
-		for i := 0; i < int(s.Lanes) && s != e.nodes[0].scan; i++ {
-			texts := keys.NewDictionary()
-			l, err := s.newLane(i, int(s.Lanes), texts, false)
-			if err != nil {
-				return err
+		for _, part := range s.parts {
+			for i := 0; i < part.Lanes && s != e.nodes[0].scan; i++ {
+				texts := keys.NewDictionary()
+				l, err := s.newLane(part, i, part.Lanes, texts, false)
+				if err != nil {
+					return err
+				}
+				holdings = append(holdings, holding[T]{l, texts, nil})
 			}
-			holdings = append(holdings, holding[T]{l, texts, nil})
 		}
 	}
 	err := parallel.Do(ctx, len(holdings), e.Threads, func(ctx context.Context, i int) error {
 		h := &holdings[i]
-		h.folder = newFolder[T](len(h.coders), len(h.Numbers), h.Rows/float64(h.Lanes))
+		h.folder = newFolder[T](h.origin, len(h.coders), len(h.Numbers))
 		defer h.folder.flush()
-		return h.run(ctx, int(h.Lanes), h.folder.add)
+		return h.run(ctx, h.folder.add)
 	})
 	if err != nil {
 		return err
@@ -73,5 +75,5 @@ func (e *evaluation[T]) merge(h holding[T]) {
 		}
 	}
 	s.blocks = append(s.blocks, blocks...)
-	AddCensus(&s.census, &h.sieve.census)
+	AddCensus(s.census.of(h.origin.Part), &h.sieve.census)
 }

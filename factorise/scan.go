@@ -20,8 +20,8 @@ import (
 // A scan is a table as the join sees it. Nodes that see a table alike share one.
 type scan[T kernel.Real] struct {
 	*proto.Scan
-	Input
-	census proto.Census
+	parts  Input
+	census census
 
 	// The first lane sets the pilots, and the others wait for it.
 	pilots  []float64
@@ -40,9 +40,10 @@ func (StaleError) Error() string { return table.ErrStale.Error() }
 // A lane reads one split of a scan as blocks.
 type lane[T kernel.Real] struct {
 	*scan[T]
-	first bool
-	split table.Split
-	sieve sieve
+	first  bool
+	lanes  int
+	origin *origin
+	sieve  sieve
 
 	program *query.Program
 	filter  query.Evaluator
@@ -58,10 +59,10 @@ type lane[T kernel.Real] struct {
 	floats []float64
 }
 
-// newLane returns lane i of n. It numbers text keys by texts, to which it adds unless that is closed.
-func (s *scan[T]) newLane(i, n int, texts *keys.Dictionary, closed bool) (*lane[T], error) {
-	described := s.Input.Source.Describe()
-	l := &lane[T]{scan: s, first: i == 0, split: s.Split.Sub(i, n), program: query.NewProgram(described)}
+// newLane returns lane i of n over a part. It numbers text keys by texts, to which it adds unless that is closed.
+func (s *scan[T]) newLane(part *Part, i, n int, texts *keys.Dictionary, closed bool) (*lane[T], error) {
+	described := part.Source.Describe()
+	l := &lane[T]{scan: s, first: i == 0 && part == s.parts[0], lanes: n, origin: &origin{part, part.Split.Sub(i, n)}, program: query.NewProgram(described)}
 	var errs []error
 	add := func(e query.Evaluator, err error) { l.columns, errs = append(l.columns, e), append(errs, err) }
 	l.rounded = make([]query.Evaluator, len(s.Keys))
@@ -85,9 +86,16 @@ func (s *scan[T]) newLane(i, n int, texts *keys.Dictionary, closed bool) (*lane[
 		errs = append(errs, err)
 	}
 	l.vectors = make([]*table.Vector, len(l.columns))
-	l.block.numbers = make([][]T, len(s.Numbers))
+	l.block = block[T]{origin: l.origin, numbers: make([][]T, len(s.Numbers))}
 	l.sieve.census.MissingByTerm = make([]int64, len(s.Numbers)+len(s.Categories))
 	return l, errors.Join(errs...)
+}
+
+// Requests returns the columns of a source that a scan reads.
+func Requests(source table.Source, described *proto.Scan) ([]table.Request, error) {
+	part := &Part{Source: source, Split: table.Whole}
+	l, err := (&scan[float64]{Scan: described, parts: Input{part}}).newLane(part, 0, 1, nil, false)
+	return l.program.Requests(), err
 }
 
 // levels returns the dictionary of each category.
@@ -99,12 +107,12 @@ func (l *lane[T]) levels() (levels []*keys.Dictionary) {
 }
 
 // run hands each block to emit, which must not keep or change it.
-func (l *lane[T]) run(ctx context.Context, lanes int, emit func(*block[T]) error) (err error) {
+func (l *lane[T]) run(ctx context.Context, emit func(*block[T]) error) (err error) {
 	piloted := sync.OnceFunc(func() { close(l.piloted) })
 	if l.first {
 		defer piloted()
 	}
-	reader, err := l.Input.Source.Read(l.split, l.program.Requests())
+	reader, err := l.origin.Source.Read(l.origin.split, l.program.Requests())
 	if err != nil {
 		return err
 	}
@@ -150,7 +158,7 @@ func (l *lane[T]) run(ctx context.Context, lanes int, emit func(*block[T]) error
 			}
 		}
 		l.row += int64(n)
-		l.Progress((reader.Progress() - done) / float64(lanes))
+		l.origin.Progress((reader.Progress() - done) / float64(l.lanes))
 		done = reader.Progress()
 	}
 	return ctx.Err()
@@ -191,7 +199,7 @@ func (l *lane[T]) checkKeys(keep table.Bitmap) error {
 		for i, x := range v.Floats {
 			if math.Abs(x) >= 1<<53 && v.Valid.Has(i) && keep.Has(i) {
 				return fmt.Errorf("%s: key %s holds %g, which is too long to compare exactly in a column that has fractions or exponents; write the keys as plain digits",
-					l.Input.Source.Locate(l.split, l.row+int64(i)), l.Input.Source.Describe().Columns[l.Keys[k].Column].Name, x)
+					l.origin.locate(l.row+int64(i)), l.origin.Source.Describe().Columns[l.Keys[k].Column].Name, x)
 			}
 		}
 	}
@@ -224,7 +232,7 @@ func (l *lane[T]) cut(keep table.Bitmap, from, to int, emit func(*block[T]) erro
 		}
 	}
 	l.fill(from, to, faulty)
-	l.block.words, l.block.faulty = append(l.block.words, terms, places), &l.split
+	l.block.words, l.block.faulty = append(l.block.words, terms, places), true
 	for _, column := range l.block.numbers {
 		clear(column)
 	}
@@ -239,7 +247,7 @@ func (l *lane[T]) cut(keep table.Bitmap, from, to int, emit func(*block[T]) erro
 // and reports whether all its terms are finite.
 func (l *lane[T]) fill(from, to int, rows []int32) bool {
 	b, finite := &l.block, true
-	if b.rows, b.words, b.faulty = to-from, b.words[:0], nil; rows != nil {
+	if b.rows, b.words, b.faulty = to-from, b.words[:0], false; rows != nil {
 		b.rows = len(rows)
 	}
 	for c := range l.coders {

@@ -39,16 +39,11 @@ func (s *sieve) lacking(valid table.Bitmap) int64 {
 	return int64(s.keep.Count(s.rows) - s.scratch.Count(s.rows))
 }
 
-// sift returns the rows of this batch that are the task's own, pass the filter
-// and miss no value.
+// sift returns the rows of this batch that pass the filter and miss no value.
 func (l *lane[T]) sift(n int) table.Bitmap {
 	s, keys, terms := &l.sieve, l.vectors[:len(l.Keys)], l.vectors[len(l.Keys):]
 	s.rows, s.keep = n, nil
-	if s.census.Read += int64(n); l.Share != nil {
-		s.scratch = s.scratch.Full(n)
-		l.Share(keys, s.scratch)
-		s.census.Read -= s.require(s.scratch)
-	}
+	s.census.Read += int64(n)
 	if l.filter != nil {
 		v := l.filter()
 		s.scratch = s.scratch.Full(n)

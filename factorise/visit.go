@@ -17,7 +17,7 @@ import (
 type visitor[T kernel.Real] struct {
 	*matcher[T]
 	*evaluation[T]
-	census proto.Census
+	census census
 	levels []*keys.Dictionary // Of the node's own categories.
 	coders []coder            // Of the root's keys, to spell those that the job does not know.
 
@@ -38,7 +38,7 @@ type visitor[T kernel.Real] struct {
 func (e *evaluation[T]) newVisitor(n *node[T], levels []*keys.Dictionary) *visitor[T] {
 	own, width := len(n.Numbers), 1+len(n.layout)
 	m := newMatcher(n, 1+own+n.heard.Stride, 1+own+n.above, n.gathered)
-	v := &visitor[T]{matcher: m, evaluation: e, levels: levels, sources: n.sources(), byLevels: newTally[T]()}
+	v := &visitor[T]{matcher: m, evaluation: e, census: newCensus(), levels: levels, sources: n.sources(), byLevels: newTally[T]()}
 	v.unmatched, v.gram = v.noteUnmatched, kernel.NewGram[T](1+own, 1+own+n.above)
 	if n.parent != nil {
 		v.links = append(v.links, link[T]{neighbour: n.parent.place, key: n.key, index: n.index, counts: n.outside, gaps: true})
@@ -62,10 +62,12 @@ func (v *visitor[T]) visit(b *block[T]) error {
 	n := v.node
 	if b = v.match(b); b.rows == 0 {
 		return nil
-	} else if b.faulty != nil {
+	} else if b.faulty {
 		return v.fault(b)
 	}
-	v.census.Used += int64(b.total())
+	if !b.origin.Replicated {
+		v.census.own.Used += int64(b.total())
+	}
 	at, w := v.pack(b, true), v.w(b)
 	if n.above > 0 {
 		kernel.Gather(v.z, at, n.heard, v.links[len(n.arms)].ids)
@@ -147,7 +149,7 @@ func (v *visitor[T]) fault(b *block[T]) error {
 	} else {
 		name = v.plan.Numbers[n.Numbers[term-len(n.Categories)]]
 	}
-	return fmt.Errorf("%s: %s is infinite or undefined; change the term, or leave such rows out with --where", n.scan.Input.Source.Locate(*b.faulty, row), name)
+	return fmt.Errorf("%s: %s is infinite or undefined; change the term, or leave such rows out with --where", b.origin.locate(row), name)
 }
 
 // noteUnmatched takes examples from the first few blocks that have any.
@@ -166,7 +168,7 @@ func (v *visitor[T]) noteUnmatched(l *link[T], b *block[T]) {
 		}
 		if !slices.ContainsFunc(seen, func(old []int64) bool { return slices.Equal(old, words) }) {
 			seen = append(seen, words)
-			noteUnmatched(&v.census, &proto.Unmatched{Neighbour: uint32(l.neighbour), Key: v.spell(l.key, words)})
+			noteUnmatched(v.census.of(b.origin.Part), &proto.Unmatched{Neighbour: uint32(l.neighbour), Key: v.spell(l.key, words)})
 		}
 	}
 }

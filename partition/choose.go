@@ -20,7 +20,7 @@ type Mode string
 
 // The modes.
 const (
-	// Auto is Split unless the held tables would not fit in memory.
+	// Auto is Split unless the held tables are large.
 	Auto Mode = "auto"
 	// Hash divides the streamed table, and those that share a key with it, by that key.
 	Hash Mode = "hash"
@@ -28,7 +28,20 @@ const (
 	Split Mode = "split"
 )
 
-const maxPartitions = 1024
+const (
+	maxPartitions = 1024
+	largeBytes    = 256 << 20
+)
+
+// Runs returns how many runs of rows to cut a table into, when each must also
+// read held tables of so many bytes. A run should be long enough to repay that,
+// and short enough that losing it loses only seconds.
+func Runs(source *proto.Source, workers int, held float64) int {
+	if workers == 1 || source.Rows < 1<<16 || source.Compression != proto.Compression_COMPRESSION_NONE {
+		return 1
+	}
+	return workers * int(math.Ceil(float64(source.Rows)/float64(workers)/max(1<<27, held/4)))
+}
 
 // HeldBytes estimates the memory that a scan takes if it is held, and no two of
 // its rows have the same keys.
@@ -36,9 +49,9 @@ func HeldBytes(source *proto.Source, scan *proto.Scan) float64 {
 	return float64(source.Rows) * float64(48+16*(len(scan.Keys)+len(scan.Numbers)+len(scan.Categories)))
 }
 
-// Choose divides a plan in which each node has a scan of its own, among workers
-// that each have so many bytes of memory. It returns the reason for its choice.
-func Choose(plan *proto.Plan, mode Mode, workers int, memory int64) (reason string) {
+// Choose divides a plan in which each node has a scan of its own, and returns
+// the reason for its choice.
+func Choose(plan *proto.Plan, mode Mode, cluster *proto.Size) (reason string) {
 	size := func(n *proto.Node) float64 {
 		scan := plan.Scans[n.Scan]
 		return HeldBytes(plan.Sources[scan.Source], scan)
@@ -59,25 +72,31 @@ func Choose(plan *proto.Plan, mode Mode, workers int, memory int64) (reason stri
 			key, divided = shared, total
 		}
 	}
-	plan.Partitioning, plan.Partitions = proto.Partitioning_PARTITIONING_SPLIT, uint32(workers)
-	sizes := fmt.Sprintf("the held tables take up to %s of a worker's %s", humanize.Bytes(uint64(held)), humanize.Bytes(uint64(memory)))
-	room := float64(memory) * 3 / 4
+	workers, room, streamed := int(cluster.Workers), float64(cluster.Memory)*3/4, plan.Sources[plan.Scans[root.Scan].Source]
+	plan.Partitioning, plan.Partitions = proto.Partitioning_PARTITIONING_SPLIT, uint32(Runs(streamed, workers, held))
+	sizes := fmt.Sprintf("the held tables take up to %s, and a worker has %s", humanize.Bytes(uint64(held)), humanize.Bytes(uint64(cluster.Memory)))
 	switch {
 	case mode == Split:
+		plan.Partitions = max(plan.Partitions, cluster.Workers)
 		return "as asked"
 	case key == nil:
 		return "there is no key to hash on"
-	case mode == Auto && held <= room:
-		return sizes
-	case mode == Auto && divided < held/2:
-		return sizes + ", but no key would divide most of them"
-	case mode == Auto:
-		reason = sizes
-	default:
+	case mode == Hash:
 		reason = "as asked"
+	case divided < held/2 && held > room:
+		return sizes + ", but no key would divide most of them"
+	case held > room:
+		reason = sizes
+	case divided > largeBytes && divided*float64(workers-1) > size(root)/2:
+		reason = sizes + "; shuffling costs less than every worker reading them"
+	default:
+		return sizes
 	}
-	needed := math.Ceil(divided / max(room-(held-divided), room/4))
-	plan.Partitioning, plan.Partitions = proto.Partitioning_PARTITIONING_HASH, uint32(max(2, workers, int(min(needed, maxPartitions))))
+	partitions := max(2, workers, int(min(math.Ceil(divided/max(room-(held-divided), room/4)), maxPartitions)))
+	if divided > largeBytes && workers > 1 {
+		partitions = max(partitions, 2*workers) // Uneven partitions then even out.
+	}
+	plan.Partitioning, plan.Partitions = proto.Partitioning_PARTITIONING_HASH, uint32(partitions)
 	for _, n := range plan.Nodes {
 		for k, v := range n.Variables {
 			plan.Scans[n.Scan].Keys[k].Hashed = has(n, key) && slices.Contains(key, v)

@@ -21,18 +21,16 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// A Partial is the result of a Task.
+// A Partial is the sums over one partition of a join.
 type Partial struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Cofactor *Cofactor              `protobuf:"bytes,1,opt,name=cofactor,proto3" json:"cofactor,omitempty"`
-	// One for each node of the plan.
-	Tables []*Census `protobuf:"bytes,2,rep,name=tables,proto3" json:"tables,omitempty"`
-	// Set alone: this source is not as the plan describes it, and needs a survey.
-	StaleSource *uint32 `protobuf:"varint,3,opt,name=stale_source,json=staleSource,proto3,oneof" json:"stale_source,omitempty"`
-	// Set alone: this category has more levels than the plan allows.
-	CrowdedCategory *uint32 `protobuf:"varint,4,opt,name=crowded_category,json=crowdedCategory,proto3,oneof" json:"crowded_category,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// One for each node of the plan: of the rows that this partition alone has,
+	Own []*Census `protobuf:"bytes,2,rep,name=own,proto3" json:"own,omitempty"`
+	// and of those that every partition has.
+	Replicated    []*Census `protobuf:"bytes,3,rep,name=replicated,proto3" json:"replicated,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Partial) Reset() {
@@ -72,25 +70,18 @@ func (x *Partial) GetCofactor() *Cofactor {
 	return nil
 }
 
-func (x *Partial) GetTables() []*Census {
+func (x *Partial) GetOwn() []*Census {
 	if x != nil {
-		return x.Tables
+		return x.Own
 	}
 	return nil
 }
 
-func (x *Partial) GetStaleSource() uint32 {
-	if x != nil && x.StaleSource != nil {
-		return *x.StaleSource
+func (x *Partial) GetReplicated() []*Census {
+	if x != nil {
+		return x.Replicated
 	}
-	return 0
-}
-
-func (x *Partial) GetCrowdedCategory() uint32 {
-	if x != nil && x.CrowdedCategory != nil {
-		return *x.CrowdedCategory
-	}
-	return 0
+	return nil
 }
 
 // A Cofactor is an element of the cofactor ring. A double-double is two
@@ -258,9 +249,7 @@ type Census struct {
 	Filtered int64                  `protobuf:"varint,2,opt,name=filtered,proto3" json:"filtered,omitempty"`
 	Missing  int64                  `protobuf:"varint,3,opt,name=missing,proto3" json:"missing,omitempty"`
 	Used     int64                  `protobuf:"varint,4,opt,name=used,proto3" json:"used,omitempty"`
-	// Every partition reads this table whole, so used merges through used_rows.
-	Replicated bool `protobuf:"varint,5,opt,name=replicated,proto3" json:"replicated,omitempty"`
-	// A bit for each held row.
+	// In place of used, for replicated rows: a bit for each that is held.
 	UsedRows []byte `protobuf:"bytes,6,opt,name=used_rows,json=usedRows,proto3" json:"used_rows,omitempty"`
 	// Among the rows that passed the filter, how many lack each of the scan's
 	// categories, then each of its numbers.
@@ -329,13 +318,6 @@ func (x *Census) GetUsed() int64 {
 		return x.Used
 	}
 	return 0
-}
-
-func (x *Census) GetReplicated() bool {
-	if x != nil {
-		return x.Replicated
-	}
-	return false
 }
 
 func (x *Census) GetUsedRows() []byte {
@@ -423,14 +405,13 @@ var File_partial_proto protoreflect.FileDescriptor
 
 const file_partial_proto_rawDesc = "" +
 	"\n" +
-	"\rpartial.proto\x12\vcofactor.v1\"\xe7\x01\n" +
+	"\rpartial.proto\x12\vcofactor.v1\"\x98\x01\n" +
 	"\aPartial\x121\n" +
-	"\bcofactor\x18\x01 \x01(\v2\x15.cofactor.v1.CofactorR\bcofactor\x12+\n" +
-	"\x06tables\x18\x02 \x03(\v2\x13.cofactor.v1.CensusR\x06tables\x12&\n" +
-	"\fstale_source\x18\x03 \x01(\rH\x00R\vstaleSource\x88\x01\x01\x12.\n" +
-	"\x10crowded_category\x18\x04 \x01(\rH\x01R\x0fcrowdedCategory\x88\x01\x01B\x0f\n" +
-	"\r_stale_sourceB\x13\n" +
-	"\x11_crowded_category\"\xd1\x01\n" +
+	"\bcofactor\x18\x01 \x01(\v2\x15.cofactor.v1.CofactorR\bcofactor\x12%\n" +
+	"\x03own\x18\x02 \x03(\v2\x13.cofactor.v1.CensusR\x03own\x123\n" +
+	"\n" +
+	"replicated\x18\x03 \x03(\v2\x13.cofactor.v1.CensusR\n" +
+	"replicated\"\xd1\x01\n" +
 	"\bCofactor\x12\x18\n" +
 	"\aprecise\x18\x01 \x01(\bR\aprecise\x12\x16\n" +
 	"\x06pilots\x18\x02 \x03(\x01R\x06pilots\x12\x18\n" +
@@ -443,15 +424,12 @@ const file_partial_proto_rawDesc = "" +
 	"\x05Level\x12\x1a\n" +
 	"\bcategory\x18\x01 \x01(\rR\bcategory\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x12\n" +
-	"\x04sums\x18\x03 \x03(\x01R\x04sums\"\x9d\x02\n" +
+	"\x04sums\x18\x03 \x03(\x01R\x04sums\"\xfd\x01\n" +
 	"\x06Census\x12\x12\n" +
 	"\x04read\x18\x01 \x01(\x03R\x04read\x12\x1a\n" +
 	"\bfiltered\x18\x02 \x01(\x03R\bfiltered\x12\x18\n" +
 	"\amissing\x18\x03 \x01(\x03R\amissing\x12\x12\n" +
-	"\x04used\x18\x04 \x01(\x03R\x04used\x12\x1e\n" +
-	"\n" +
-	"replicated\x18\x05 \x01(\bR\n" +
-	"replicated\x12\x1b\n" +
+	"\x04used\x18\x04 \x01(\x03R\x04used\x12\x1b\n" +
 	"\tused_rows\x18\x06 \x01(\fR\busedRows\x12&\n" +
 	"\x0fmissing_by_term\x18\a \x03(\x03R\rmissingByTerm\x124\n" +
 	"\tunmatched\x18\b \x03(\v2\x16.cofactor.v1.UnmatchedR\tunmatched\x12\x1a\n" +
@@ -482,14 +460,15 @@ var file_partial_proto_goTypes = []any{
 }
 var file_partial_proto_depIdxs = []int32{
 	1, // 0: cofactor.v1.Partial.cofactor:type_name -> cofactor.v1.Cofactor
-	3, // 1: cofactor.v1.Partial.tables:type_name -> cofactor.v1.Census
-	2, // 2: cofactor.v1.Cofactor.levels:type_name -> cofactor.v1.Level
-	4, // 3: cofactor.v1.Census.unmatched:type_name -> cofactor.v1.Unmatched
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	3, // 1: cofactor.v1.Partial.own:type_name -> cofactor.v1.Census
+	3, // 2: cofactor.v1.Partial.replicated:type_name -> cofactor.v1.Census
+	2, // 3: cofactor.v1.Cofactor.levels:type_name -> cofactor.v1.Level
+	4, // 4: cofactor.v1.Census.unmatched:type_name -> cofactor.v1.Unmatched
+	5, // [5:5] is the sub-list for method output_type
+	5, // [5:5] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_partial_proto_init() }
@@ -497,7 +476,6 @@ func file_partial_proto_init() {
 	if File_partial_proto != nil {
 		return
 	}
-	file_partial_proto_msgTypes[0].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

@@ -243,17 +243,24 @@ func (BareNa) EnumDescriptor() ([]byte, []int) {
 
 // A Source is a table's file, and what is known of its contents.
 type Source struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Path        string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Format      Format                 `protobuf:"varint,2,opt,name=format,proto3,enum=cofactor.v1.Format" json:"format,omitempty"`
-	Compression Compression            `protobuf:"varint,3,opt,name=compression,proto3,enum=cofactor.v1.Compression" json:"compression,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As the user gave it. In one process the file is opened by this.
+	Path string `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// On a cluster the file is at this absolute path, under the workers' roots,
+	// or else it is one of the job's uploads.
+	Location    string      `protobuf:"bytes,9,opt,name=location,proto3" json:"location,omitempty"`
+	Upload      uint32      `protobuf:"varint,10,opt,name=upload,proto3" json:"upload,omitempty"`
+	Format      Format      `protobuf:"varint,2,opt,name=format,proto3,enum=cofactor.v1.Format" json:"format,omitempty"`
+	Compression Compression `protobuf:"varint,3,opt,name=compression,proto3,enum=cofactor.v1.Compression" json:"compression,omitempty"`
 	// A file whose size or modification time differs from these fails the job.
 	Size          int64     `protobuf:"varint,4,opt,name=size,proto3" json:"size,omitempty"`
 	ModifiedNanos int64     `protobuf:"varint,5,opt,name=modified_nanos,json=modifiedNanos,proto3" json:"modified_nanos,omitempty"`
 	Columns       []*Column `protobuf:"bytes,6,rep,name=columns,proto3" json:"columns,omitempty"`
 	// Exact for Parquet; for CSV, estimated from the first lines.
-	Rows          int64 `protobuf:"varint,7,opt,name=rows,proto3" json:"rows,omitempty"`
-	Csv           *Csv  `protobuf:"bytes,8,opt,name=csv,proto3" json:"csv,omitempty"`
+	Rows int64 `protobuf:"varint,7,opt,name=rows,proto3" json:"rows,omitempty"`
+	Csv  *Csv  `protobuf:"bytes,8,opt,name=csv,proto3" json:"csv,omitempty"`
+	// A hash of the file's first and last bytes, to tell it from others of its size.
+	Fingerprint   uint64 `protobuf:"fixed64,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -293,6 +300,20 @@ func (x *Source) GetPath() string {
 		return x.Path
 	}
 	return ""
+}
+
+func (x *Source) GetLocation() string {
+	if x != nil {
+		return x.Location
+	}
+	return ""
+}
+
+func (x *Source) GetUpload() uint32 {
+	if x != nil {
+		return x.Upload
+	}
+	return 0
 }
 
 func (x *Source) GetFormat() Format {
@@ -344,6 +365,13 @@ func (x *Source) GetCsv() *Csv {
 	return nil
 }
 
+func (x *Source) GetFingerprint() uint64 {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return 0
+}
+
 type Column struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -356,7 +384,9 @@ type Column struct {
 	Doubt  string `protobuf:"bytes,5,opt,name=doubt,proto3" json:"doubt,omitempty"`
 	BareNa BareNa `protobuf:"varint,6,opt,name=bare_na,json=bareNa,proto3,enum=cofactor.v1.BareNa" json:"bare_na,omitempty"`
 	// Its floats were decimal in the file, so distinct large ones may have become equal.
-	Rounded       bool `protobuf:"varint,7,opt,name=rounded,proto3" json:"rounded,omitempty"`
+	Rounded bool `protobuf:"varint,7,opt,name=rounded,proto3" json:"rounded,omitempty"`
+	// Its floats were stored in single precision.
+	Single        bool `protobuf:"varint,8,opt,name=single,proto3" json:"single,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -436,6 +466,13 @@ func (x *Column) GetBareNa() BareNa {
 func (x *Column) GetRounded() bool {
 	if x != nil {
 		return x.Rounded
+	}
+	return false
+}
+
+func (x *Column) GetSingle() bool {
+	if x != nil {
+		return x.Single
 	}
 	return false
 }
@@ -525,16 +562,20 @@ var File_source_proto protoreflect.FileDescriptor
 
 const file_source_proto_rawDesc = "" +
 	"\n" +
-	"\fsource.proto\x12\vcofactor.v1\"\xa7\x02\n" +
+	"\fsource.proto\x12\vcofactor.v1\"\xfd\x02\n" +
 	"\x06Source\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\x12+\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1a\n" +
+	"\blocation\x18\t \x01(\tR\blocation\x12\x16\n" +
+	"\x06upload\x18\n" +
+	" \x01(\rR\x06upload\x12+\n" +
 	"\x06format\x18\x02 \x01(\x0e2\x13.cofactor.v1.FormatR\x06format\x12:\n" +
 	"\vcompression\x18\x03 \x01(\x0e2\x18.cofactor.v1.CompressionR\vcompression\x12\x12\n" +
 	"\x04size\x18\x04 \x01(\x03R\x04size\x12%\n" +
 	"\x0emodified_nanos\x18\x05 \x01(\x03R\rmodifiedNanos\x12-\n" +
 	"\acolumns\x18\x06 \x03(\v2\x13.cofactor.v1.ColumnR\acolumns\x12\x12\n" +
 	"\x04rows\x18\a \x01(\x03R\x04rows\x12\"\n" +
-	"\x03csv\x18\b \x01(\v2\x10.cofactor.v1.CsvR\x03csv\"\xd5\x01\n" +
+	"\x03csv\x18\b \x01(\v2\x10.cofactor.v1.CsvR\x03csv\x12 \n" +
+	"\vfingerprint\x18\v \x01(\x06R\vfingerprint\"\xed\x01\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x11.cofactor.v1.TypeR\x04type\x12\x18\n" +
@@ -542,7 +583,8 @@ const file_source_proto_rawDesc = "" +
 	"\aproblem\x18\x04 \x01(\tR\aproblem\x12\x14\n" +
 	"\x05doubt\x18\x05 \x01(\tR\x05doubt\x12,\n" +
 	"\abare_na\x18\x06 \x01(\x0e2\x13.cofactor.v1.BareNaR\x06bareNa\x12\x18\n" +
-	"\arounded\x18\a \x01(\bR\arounded\"~\n" +
+	"\arounded\x18\a \x01(\bR\arounded\x12\x16\n" +
+	"\x06single\x18\b \x01(\bR\x06single\"~\n" +
 	"\x03Csv\x12\x1c\n" +
 	"\tseparator\x18\x01 \x01(\rR\tseparator\x12!\n" +
 	"\fbare_returns\x18\x02 \x01(\bR\vbareReturns\x12\x12\n" +

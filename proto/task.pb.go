@@ -69,12 +69,17 @@ func (Partitioning) EnumDescriptor() ([]byte, []int) {
 	return file_task_proto_rawDescGZIP(), []int{0}
 }
 
-// A Task asks for the cofactors of one partition of a join. Its Partial depends
-// on nothing else, but for rounding.
+// A Task is a piece of a job. Its Result depends on nothing else, but for rounding.
 type Task struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
-	Partition     uint32                 `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Task_Inspect
+	//	*Task_Survey
+	//	*Task_Sample
+	//	*Task_Shuffle
+	//	*Task_Sum
+	Kind          isTask_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,16 +114,469 @@ func (*Task) Descriptor() ([]byte, []int) {
 	return file_task_proto_rawDescGZIP(), []int{0}
 }
 
-func (x *Task) GetPlan() *Plan {
+func (x *Task) GetKind() isTask_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Task) GetInspect() *Inspect {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Inspect); ok {
+			return x.Inspect
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetSurvey() *Survey {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Survey); ok {
+			return x.Survey
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetSample() *Plan {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Sample); ok {
+			return x.Sample
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetShuffle() *Shuffle {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Shuffle); ok {
+			return x.Shuffle
+		}
+	}
+	return nil
+}
+
+func (x *Task) GetSum() *Sum {
+	if x != nil {
+		if x, ok := x.Kind.(*Task_Sum); ok {
+			return x.Sum
+		}
+	}
+	return nil
+}
+
+type isTask_Kind interface {
+	isTask_Kind()
+}
+
+type Task_Inspect struct {
+	Inspect *Inspect `protobuf:"bytes,1,opt,name=inspect,proto3,oneof"`
+}
+
+type Task_Survey struct {
+	Survey *Survey `protobuf:"bytes,2,opt,name=survey,proto3,oneof"`
+}
+
+type Task_Sample struct {
+	// Finds the plan's heavy keys.
+	Sample *Plan `protobuf:"bytes,3,opt,name=sample,proto3,oneof"`
+}
+
+type Task_Shuffle struct {
+	Shuffle *Shuffle `protobuf:"bytes,4,opt,name=shuffle,proto3,oneof"`
+}
+
+type Task_Sum struct {
+	Sum *Sum `protobuf:"bytes,5,opt,name=sum,proto3,oneof"`
+}
+
+func (*Task_Inspect) isTask_Kind() {}
+
+func (*Task_Survey) isTask_Kind() {}
+
+func (*Task_Sample) isTask_Kind() {}
+
+func (*Task_Shuffle) isTask_Kind() {}
+
+func (*Task_Sum) isTask_Kind() {}
+
+// Inspect describes a file from its first rows or its footer.
+type Inspect struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Source        *Source                `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Na            []string               `protobuf:"bytes,2,rep,name=na,proto3" json:"na,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Inspect) Reset() {
+	*x = Inspect{}
+	mi := &file_task_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Inspect) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Inspect) ProtoMessage() {}
+
+func (x *Inspect) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Inspect.ProtoReflect.Descriptor instead.
+func (*Inspect) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Inspect) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *Inspect) GetNa() []string {
+	if x != nil {
+		return x.Na
+	}
+	return nil
+}
+
+// Survey reads some columns whole, and settles their types.
+type Survey struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Source        *Source                `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Columns       []uint32               `protobuf:"varint,2,rep,packed,name=columns,proto3" json:"columns,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Survey) Reset() {
+	*x = Survey{}
+	mi := &file_task_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Survey) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Survey) ProtoMessage() {}
+
+func (x *Survey) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Survey.ProtoReflect.Descriptor instead.
+func (*Survey) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Survey) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *Survey) GetColumns() []uint32 {
+	if x != nil {
+		return x.Columns
+	}
+	return nil
+}
+
+// Shuffle sorts a run of a hashed scan's rows by partition, and keeps them on the worker.
+type Shuffle struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	Output        *Output                `protobuf:"bytes,2,opt,name=output,proto3" json:"output,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Shuffle) Reset() {
+	*x = Shuffle{}
+	mi := &file_task_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Shuffle) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Shuffle) ProtoMessage() {}
+
+func (x *Shuffle) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Shuffle.ProtoReflect.Descriptor instead.
+func (*Shuffle) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Shuffle) GetPlan() *Plan {
 	if x != nil {
 		return x.Plan
 	}
 	return nil
 }
 
-func (x *Task) GetPartition() uint32 {
+func (x *Shuffle) GetOutput() *Output {
+	if x != nil {
+		return x.Output
+	}
+	return nil
+}
+
+// An Output is what one Shuffle wrote.
+type Output struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Unique in the job.
+	Id   uint32 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	Scan uint32 `protobuf:"varint,2,opt,name=scan,proto3" json:"scan,omitempty"`
+	// Which run of the scan's rows, of how many.
+	Run  uint32 `protobuf:"varint,3,opt,name=run,proto3" json:"run,omitempty"`
+	Runs uint32 `protobuf:"varint,4,opt,name=runs,proto3" json:"runs,omitempty"`
+	// The address of the worker that has it.
+	Holder        string `protobuf:"bytes,5,opt,name=holder,proto3" json:"holder,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Output) Reset() {
+	*x = Output{}
+	mi := &file_task_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Output) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Output) ProtoMessage() {}
+
+func (x *Output) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Output.ProtoReflect.Descriptor instead.
+func (*Output) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Output) GetId() uint32 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Output) GetScan() uint32 {
+	if x != nil {
+		return x.Scan
+	}
+	return 0
+}
+
+func (x *Output) GetRun() uint32 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Output) GetRuns() uint32 {
+	if x != nil {
+		return x.Runs
+	}
+	return 0
+}
+
+func (x *Output) GetHolder() string {
+	if x != nil {
+		return x.Holder
+	}
+	return ""
+}
+
+// Sum asks for the cofactors of one partition of a join.
+type Sum struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Plan          *Plan                  `protobuf:"bytes,1,opt,name=plan,proto3" json:"plan,omitempty"`
+	Partition     uint32                 `protobuf:"varint,2,opt,name=partition,proto3" json:"partition,omitempty"`
+	Inputs        []*Output              `protobuf:"bytes,3,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sum) Reset() {
+	*x = Sum{}
+	mi := &file_task_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sum) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sum) ProtoMessage() {}
+
+func (x *Sum) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sum.ProtoReflect.Descriptor instead.
+func (*Sum) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Sum) GetPlan() *Plan {
+	if x != nil {
+		return x.Plan
+	}
+	return nil
+}
+
+func (x *Sum) GetPartition() uint32 {
 	if x != nil {
 		return x.Partition
+	}
+	return 0
+}
+
+func (x *Sum) GetInputs() []*Output {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+// A Result has at most one field set.
+type Result struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of Inspect and Survey.
+	Source  *Source  `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Heavy   []uint64 `protobuf:"fixed64,2,rep,packed,name=heavy,proto3" json:"heavy,omitempty"`
+	Partial *Partial `protobuf:"bytes,3,opt,name=partial,proto3" json:"partial,omitempty"`
+	// This source is not as the plan describes it, and needs a survey.
+	StaleSource *uint32 `protobuf:"varint,4,opt,name=stale_source,json=staleSource,proto3,oneof" json:"stale_source,omitempty"`
+	// This category has more levels than the plan allows.
+	CrowdedCategory *uint32 `protobuf:"varint,5,opt,name=crowded_category,json=crowdedCategory,proto3,oneof" json:"crowded_category,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
+}
+
+func (x *Result) Reset() {
+	*x = Result{}
+	mi := &file_task_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Result) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Result) ProtoMessage() {}
+
+func (x *Result) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Result.ProtoReflect.Descriptor instead.
+func (*Result) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Result) GetSource() *Source {
+	if x != nil {
+		return x.Source
+	}
+	return nil
+}
+
+func (x *Result) GetHeavy() []uint64 {
+	if x != nil {
+		return x.Heavy
+	}
+	return nil
+}
+
+func (x *Result) GetPartial() *Partial {
+	if x != nil {
+		return x.Partial
+	}
+	return nil
+}
+
+func (x *Result) GetStaleSource() uint32 {
+	if x != nil && x.StaleSource != nil {
+		return *x.StaleSource
+	}
+	return 0
+}
+
+func (x *Result) GetCrowdedCategory() uint32 {
+	if x != nil && x.CrowdedCategory != nil {
+		return *x.CrowdedCategory
 	}
 	return 0
 }
@@ -135,16 +593,19 @@ type Plan struct {
 	// Sum in double-double.
 	Precise bool `protobuf:"varint,6,opt,name=precise,proto3" json:"precise,omitempty"`
 	// The most levels that a category may have in the join.
-	MaxLevels     uint32       `protobuf:"varint,7,opt,name=max_levels,json=maxLevels,proto3" json:"max_levels,omitempty"`
-	Partitioning  Partitioning `protobuf:"varint,8,opt,name=partitioning,proto3,enum=cofactor.v1.Partitioning" json:"partitioning,omitempty"`
-	Partitions    uint32       `protobuf:"varint,9,opt,name=partitions,proto3" json:"partitions,omitempty"`
+	MaxLevels    uint32       `protobuf:"varint,7,opt,name=max_levels,json=maxLevels,proto3" json:"max_levels,omitempty"`
+	Partitioning Partitioning `protobuf:"varint,8,opt,name=partitioning,proto3,enum=cofactor.v1.Partitioning" json:"partitioning,omitempty"`
+	Partitions   uint32       `protobuf:"varint,9,opt,name=partitions,proto3" json:"partitions,omitempty"`
+	// The hashes of heavy keys. The streamed table's rows that have one are dealt
+	// to all partitions in turn, and the other tables' are replicated.
+	Heavy         []uint64 `protobuf:"fixed64,10,rep,packed,name=heavy,proto3" json:"heavy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Plan) Reset() {
 	*x = Plan{}
-	mi := &file_task_proto_msgTypes[1]
+	mi := &file_task_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -156,7 +617,7 @@ func (x *Plan) String() string {
 func (*Plan) ProtoMessage() {}
 
 func (x *Plan) ProtoReflect() protoreflect.Message {
-	mi := &file_task_proto_msgTypes[1]
+	mi := &file_task_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -169,7 +630,7 @@ func (x *Plan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Plan.ProtoReflect.Descriptor instead.
 func (*Plan) Descriptor() ([]byte, []int) {
-	return file_task_proto_rawDescGZIP(), []int{1}
+	return file_task_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Plan) GetSources() []*Source {
@@ -235,6 +696,13 @@ func (x *Plan) GetPartitions() uint32 {
 	return 0
 }
 
+func (x *Plan) GetHeavy() []uint64 {
+	if x != nil {
+		return x.Heavy
+	}
+	return nil
+}
+
 // A Scan turns a source into keys, numbers and categories. Expressions are in
 // the query language, over the source's columns.
 type Scan struct {
@@ -247,7 +715,7 @@ type Scan struct {
 	// task takes them from its first rows.
 	Pilots     []float64 `protobuf:"fixed64,5,rep,packed,name=pilots,proto3" json:"pilots,omitempty"`
 	Categories []string  `protobuf:"bytes,6,rep,name=categories,proto3" json:"categories,omitempty"`
-	// How many ranges a held table is read in. It fixes the order of held rows.
+	// How many ranges it is held or shuffled in. It fixes the order of those rows.
 	Lanes         uint32 `protobuf:"varint,7,opt,name=lanes,proto3" json:"lanes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -255,7 +723,7 @@ type Scan struct {
 
 func (x *Scan) Reset() {
 	*x = Scan{}
-	mi := &file_task_proto_msgTypes[2]
+	mi := &file_task_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -267,7 +735,7 @@ func (x *Scan) String() string {
 func (*Scan) ProtoMessage() {}
 
 func (x *Scan) ProtoReflect() protoreflect.Message {
-	mi := &file_task_proto_msgTypes[2]
+	mi := &file_task_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -280,7 +748,7 @@ func (x *Scan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scan.ProtoReflect.Descriptor instead.
 func (*Scan) Descriptor() ([]byte, []int) {
-	return file_task_proto_rawDescGZIP(), []int{2}
+	return file_task_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Scan) GetSource() uint32 {
@@ -344,7 +812,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_task_proto_msgTypes[3]
+	mi := &file_task_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -356,7 +824,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_task_proto_msgTypes[3]
+	mi := &file_task_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -369,7 +837,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_task_proto_rawDescGZIP(), []int{3}
+	return file_task_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Key) GetColumn() uint32 {
@@ -410,7 +878,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_task_proto_msgTypes[4]
+	mi := &file_task_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -422,7 +890,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_task_proto_msgTypes[4]
+	mi := &file_task_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -435,7 +903,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_task_proto_rawDescGZIP(), []int{4}
+	return file_task_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Node) GetName() string {
@@ -485,10 +953,41 @@ var File_task_proto protoreflect.FileDescriptor
 const file_task_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"task.proto\x12\vcofactor.v1\x1a\fsource.proto\"K\n" +
-	"\x04Task\x12%\n" +
+	"task.proto\x12\vcofactor.v1\x1a\rpartial.proto\x1a\fsource.proto\"\xf4\x01\n" +
+	"\x04Task\x120\n" +
+	"\ainspect\x18\x01 \x01(\v2\x14.cofactor.v1.InspectH\x00R\ainspect\x12-\n" +
+	"\x06survey\x18\x02 \x01(\v2\x13.cofactor.v1.SurveyH\x00R\x06survey\x12+\n" +
+	"\x06sample\x18\x03 \x01(\v2\x11.cofactor.v1.PlanH\x00R\x06sample\x120\n" +
+	"\ashuffle\x18\x04 \x01(\v2\x14.cofactor.v1.ShuffleH\x00R\ashuffle\x12$\n" +
+	"\x03sum\x18\x05 \x01(\v2\x10.cofactor.v1.SumH\x00R\x03sumB\x06\n" +
+	"\x04kind\"F\n" +
+	"\aInspect\x12+\n" +
+	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x0e\n" +
+	"\x02na\x18\x02 \x03(\tR\x02na\"O\n" +
+	"\x06Survey\x12+\n" +
+	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x18\n" +
+	"\acolumns\x18\x02 \x03(\rR\acolumns\"]\n" +
+	"\aShuffle\x12%\n" +
+	"\x04plan\x18\x01 \x01(\v2\x11.cofactor.v1.PlanR\x04plan\x12+\n" +
+	"\x06output\x18\x02 \x01(\v2\x13.cofactor.v1.OutputR\x06output\"j\n" +
+	"\x06Output\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\rR\x02id\x12\x12\n" +
+	"\x04scan\x18\x02 \x01(\rR\x04scan\x12\x10\n" +
+	"\x03run\x18\x03 \x01(\rR\x03run\x12\x12\n" +
+	"\x04runs\x18\x04 \x01(\rR\x04runs\x12\x16\n" +
+	"\x06holder\x18\x05 \x01(\tR\x06holder\"w\n" +
+	"\x03Sum\x12%\n" +
 	"\x04plan\x18\x01 \x01(\v2\x11.cofactor.v1.PlanR\x04plan\x12\x1c\n" +
-	"\tpartition\x18\x02 \x01(\rR\tpartition\"\xd9\x02\n" +
+	"\tpartition\x18\x02 \x01(\rR\tpartition\x12+\n" +
+	"\x06inputs\x18\x03 \x03(\v2\x13.cofactor.v1.OutputR\x06inputs\"\xf9\x01\n" +
+	"\x06Result\x12+\n" +
+	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x14\n" +
+	"\x05heavy\x18\x02 \x03(\x06R\x05heavy\x12.\n" +
+	"\apartial\x18\x03 \x01(\v2\x14.cofactor.v1.PartialR\apartial\x12&\n" +
+	"\fstale_source\x18\x04 \x01(\rH\x00R\vstaleSource\x88\x01\x01\x12.\n" +
+	"\x10crowded_category\x18\x05 \x01(\rH\x01R\x0fcrowdedCategory\x88\x01\x01B\x0f\n" +
+	"\r_stale_sourceB\x13\n" +
+	"\x11_crowded_category\"\xef\x02\n" +
 	"\x04Plan\x12-\n" +
 	"\asources\x18\x01 \x03(\v2\x13.cofactor.v1.SourceR\asources\x12'\n" +
 	"\x05scans\x18\x02 \x03(\v2\x11.cofactor.v1.ScanR\x05scans\x12'\n" +
@@ -503,7 +1002,9 @@ const file_task_proto_rawDesc = "" +
 	"\fpartitioning\x18\b \x01(\x0e2\x19.cofactor.v1.PartitioningR\fpartitioning\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\t \x01(\rR\n" +
-	"partitions\"\xc4\x01\n" +
+	"partitions\x12\x14\n" +
+	"\x05heavy\x18\n" +
+	" \x03(\x06R\x05heavy\"\xc4\x01\n" +
 	"\x04Scan\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\rR\x06source\x12\x16\n" +
 	"\x06filter\x18\x02 \x01(\tR\x06filter\x12$\n" +
@@ -544,30 +1045,49 @@ func file_task_proto_rawDescGZIP() []byte {
 }
 
 var file_task_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_task_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_task_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_task_proto_goTypes = []any{
 	(Partitioning)(0), // 0: cofactor.v1.Partitioning
 	(*Task)(nil),      // 1: cofactor.v1.Task
-	(*Plan)(nil),      // 2: cofactor.v1.Plan
-	(*Scan)(nil),      // 3: cofactor.v1.Scan
-	(*Key)(nil),       // 4: cofactor.v1.Key
-	(*Node)(nil),      // 5: cofactor.v1.Node
-	(*Source)(nil),    // 6: cofactor.v1.Source
-	(Type)(0),         // 7: cofactor.v1.Type
+	(*Inspect)(nil),   // 2: cofactor.v1.Inspect
+	(*Survey)(nil),    // 3: cofactor.v1.Survey
+	(*Shuffle)(nil),   // 4: cofactor.v1.Shuffle
+	(*Output)(nil),    // 5: cofactor.v1.Output
+	(*Sum)(nil),       // 6: cofactor.v1.Sum
+	(*Result)(nil),    // 7: cofactor.v1.Result
+	(*Plan)(nil),      // 8: cofactor.v1.Plan
+	(*Scan)(nil),      // 9: cofactor.v1.Scan
+	(*Key)(nil),       // 10: cofactor.v1.Key
+	(*Node)(nil),      // 11: cofactor.v1.Node
+	(*Source)(nil),    // 12: cofactor.v1.Source
+	(*Partial)(nil),   // 13: cofactor.v1.Partial
+	(Type)(0),         // 14: cofactor.v1.Type
 }
 var file_task_proto_depIdxs = []int32{
-	2, // 0: cofactor.v1.Task.plan:type_name -> cofactor.v1.Plan
-	6, // 1: cofactor.v1.Plan.sources:type_name -> cofactor.v1.Source
-	3, // 2: cofactor.v1.Plan.scans:type_name -> cofactor.v1.Scan
-	5, // 3: cofactor.v1.Plan.nodes:type_name -> cofactor.v1.Node
-	0, // 4: cofactor.v1.Plan.partitioning:type_name -> cofactor.v1.Partitioning
-	4, // 5: cofactor.v1.Scan.keys:type_name -> cofactor.v1.Key
-	7, // 6: cofactor.v1.Key.type:type_name -> cofactor.v1.Type
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	2,  // 0: cofactor.v1.Task.inspect:type_name -> cofactor.v1.Inspect
+	3,  // 1: cofactor.v1.Task.survey:type_name -> cofactor.v1.Survey
+	8,  // 2: cofactor.v1.Task.sample:type_name -> cofactor.v1.Plan
+	4,  // 3: cofactor.v1.Task.shuffle:type_name -> cofactor.v1.Shuffle
+	6,  // 4: cofactor.v1.Task.sum:type_name -> cofactor.v1.Sum
+	12, // 5: cofactor.v1.Inspect.source:type_name -> cofactor.v1.Source
+	12, // 6: cofactor.v1.Survey.source:type_name -> cofactor.v1.Source
+	8,  // 7: cofactor.v1.Shuffle.plan:type_name -> cofactor.v1.Plan
+	5,  // 8: cofactor.v1.Shuffle.output:type_name -> cofactor.v1.Output
+	8,  // 9: cofactor.v1.Sum.plan:type_name -> cofactor.v1.Plan
+	5,  // 10: cofactor.v1.Sum.inputs:type_name -> cofactor.v1.Output
+	12, // 11: cofactor.v1.Result.source:type_name -> cofactor.v1.Source
+	13, // 12: cofactor.v1.Result.partial:type_name -> cofactor.v1.Partial
+	12, // 13: cofactor.v1.Plan.sources:type_name -> cofactor.v1.Source
+	9,  // 14: cofactor.v1.Plan.scans:type_name -> cofactor.v1.Scan
+	11, // 15: cofactor.v1.Plan.nodes:type_name -> cofactor.v1.Node
+	0,  // 16: cofactor.v1.Plan.partitioning:type_name -> cofactor.v1.Partitioning
+	10, // 17: cofactor.v1.Scan.keys:type_name -> cofactor.v1.Key
+	14, // 18: cofactor.v1.Key.type:type_name -> cofactor.v1.Type
+	19, // [19:19] is the sub-list for method output_type
+	19, // [19:19] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_task_proto_init() }
@@ -575,14 +1095,23 @@ func file_task_proto_init() {
 	if File_task_proto != nil {
 		return
 	}
+	file_partial_proto_init()
 	file_source_proto_init()
+	file_task_proto_msgTypes[0].OneofWrappers = []any{
+		(*Task_Inspect)(nil),
+		(*Task_Survey)(nil),
+		(*Task_Sample)(nil),
+		(*Task_Shuffle)(nil),
+		(*Task_Sum)(nil),
+	}
+	file_task_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_task_proto_rawDesc), len(file_task_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

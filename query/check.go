@@ -246,6 +246,12 @@ func (e *Expr) choose() {
 // Doubt says why a text column looks meant for numbers or dates, if e is one that does.
 func (e *Expr) Doubt() string { return e.doubt }
 
+// Single reports whether e uses a column stored in single precision.
+func (e *Expr) Single() (single bool) {
+	e.walk(func(leaf *Expr) { single = single || leaf.single })
+	return single
+}
+
 // Tables returns the tables that could each supply all of e's columns, and none
 // if it has no column. It is nil if no one table can.
 func (e *Expr) Tables() []int {

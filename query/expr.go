@@ -19,8 +19,9 @@ type Expr struct {
 
 	name token // Of a column, as typed.
 	// The columns that hold its value: several if USING made them one.
-	refs  []Ref
-	doubt string
+	refs   []Ref
+	doubt  string
+	single bool
 
 	// A literal is in whole, real or chars, as a vector of its type would hold it.
 	// A column's name, as its table spells it, is in chars.

@@ -5,9 +5,7 @@ package table
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math/bits"
-	"os"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -64,30 +62,6 @@ func (s Split) Range(size int64) (from, to int64) {
 		return int64(q)
 	}
 	return cut(s.Index), cut(s.Index + 1)
-}
-
-// A File is a source's open file.
-type File struct {
-	*os.File
-	source *proto.Source
-}
-
-// OpenFile opens the file of a source.
-func OpenFile(source *proto.Source) (*File, error) {
-	f, err := os.Open(source.Path)
-	if err != nil {
-		return nil, err
-	}
-	return &File{f, source}, nil
-}
-
-// Close closes the file, and fails if it is no longer the one described.
-func (f *File) Close() error {
-	info, err := f.Stat()
-	if err == nil && (info.Size() != f.source.Size || info.ModTime().UnixNano() != f.source.ModifiedNanos) {
-		err = fmt.Errorf("%s changed while it was being read", f.source.Path)
-	}
-	return errors.Join(err, f.File.Close())
 }
 
 // BatchRows returns how many rows of so many columns a batch should hold: few

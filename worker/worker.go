@@ -1,42 +1,142 @@
-// Package worker runs one task: a partition of a join in, its partial out.
+// Package worker runs tasks: above all, a partition of a join in and its partial out.
 package worker
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
+	"sync"
 
 	"github.com/cofactor/cofactor/factorise"
 	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/table"
+	"github.com/cofactor/cofactor/table/catalog"
 )
 
-// A Worker runs tasks on this machine's cores.
+// A Worker runs the tasks of one job, and keeps what they shuffle until it is closed.
 type Worker struct {
 	factorise.Limits
-	// Open returns the table that a plan describes.
-	Open func(*proto.Source) table.Source
+	Store table.Store
+	// Remote fetches the shuffled rows that other workers hold.
+	Remote partition.Fetcher
+
+	mu     sync.Mutex
+	opened map[*proto.Source]table.Source
+	spills map[uint32]*partition.Spill
 }
 
-// Run computes a task's partial. It tells progress, from any goroutine, of each
-// further share of the task that it has read.
-func (w *Worker) Run(ctx context.Context, task *proto.Task, progress func(share float64)) (*proto.Partial, error) {
+// Run computes a task's result. It tells progress, from any goroutine, of each
+// further share of the task that is done.
+func (w *Worker) Run(ctx context.Context, task *proto.Task, progress func(share float64)) (*proto.Result, error) {
+	result := &proto.Result{}
+	var err error
+	switch kind := task.Kind.(type) {
+	case *proto.Task_Inspect:
+		var source table.Source
+		if source, err = catalog.Inspect(w.Store, kind.Inspect.Source, kind.Inspect.Na); err == nil {
+			result.Source = w.open(source.Describe(), source).Describe()
+		}
+	case *proto.Task_Survey:
+		var columns []int
+		for _, c := range kind.Survey.Columns {
+			columns = append(columns, int(c))
+		}
+		result.Source, err = w.source(kind.Survey.Source).Survey(ctx, columns, w.Threads)
+	case *proto.Task_Sample:
+		result.Heavy, err = partition.Heavy(ctx, kind.Sample, w.source)
+	case *proto.Task_Shuffle:
+		err = w.shuffle(ctx, kind.Shuffle, progress)
+	case *proto.Task_Sum:
+		result.Partial, err = w.sum(ctx, kind.Sum, progress)
+	default:
+		err = fmt.Errorf("a task of an unknown kind, %T", kind)
+	}
+	if stale, ok := errors.AsType[factorise.StaleError](err); ok {
+		return &proto.Result{StaleSource: &stale.Source}, nil
+	} else if crowded, ok := errors.AsType[factorise.LevelsError](err); ok {
+		return &proto.Result{CrowdedCategory: new(uint32(crowded.Category))}, nil
+	}
+	return result, err
+}
+
+func (w *Worker) source(d *proto.Source) table.Source { return w.open(d, catalog.Open(w.Store, d)) }
+
+// open remembers the first source for each description, and so what it has read of the file's footer.
+func (w *Worker) open(d *proto.Source, source table.Source) table.Source {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.opened == nil || len(w.opened) > 1000 {
+		w.opened = map[*proto.Source]table.Source{}
+	}
+	if w.opened[d] == nil {
+		w.opened[d] = source
+	}
+	return w.opened[d]
+}
+
+func (w *Worker) sum(ctx context.Context, task *proto.Sum, progress func(share float64)) (*proto.Partial, error) {
 	plan, total := task.Plan, 1.0
 	inputs := make([]factorise.Input, len(plan.Scans))
 	for i, scan := range plan.Scans {
 		source := plan.Sources[scan.Source]
-		inputs[i] = partition.Share(task, i, w.Open(source))
-		size := float64(source.Size) / float64(inputs[i].Split.Count)
-		inputs[i].Progress = func(share float64) { progress(share * size / total) }
-		total += size
+		inputs[i] = partition.Share(ctx, task, i, w.source(source), w.fetch)
+		for _, part := range inputs[i] {
+			size := float64(source.Size) * part.Rows / float64(max(1, source.Rows))
+			part.Progress = func(share float64) { progress(share * size / total) }
+			total += size
+		}
 	}
-	cofactor, tables, err := factorise.Evaluate(ctx, plan, inputs, w.Limits)
-	if stale, ok := errors.AsType[factorise.StaleError](err); ok {
-		return &proto.Partial{StaleSource: &stale.Source}, nil
-	} else if crowded, ok := errors.AsType[factorise.LevelsError](err); ok {
-		return &proto.Partial{CrowdedCategory: new(uint32(crowded.Category))}, nil
-	} else if err != nil {
-		return nil, err
+	return factorise.Evaluate(ctx, plan, inputs, w.Limits)
+}
+
+func (w *Worker) shuffle(ctx context.Context, task *proto.Shuffle, progress func(share float64)) error {
+	source := task.Plan.Sources[task.Plan.Scans[task.Output.Scan].Source]
+	spill, err := partition.Shuffle(ctx, task, w.source(source), w.Threads, progress)
+	if err != nil {
+		return err
 	}
-	return &proto.Partial{Cofactor: cofactor.Encode(), Tables: tables}, nil
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.spills == nil {
+		w.spills = map[uint32]*partition.Spill{}
+	}
+	if w.spills[task.Output.Id] != nil { // It is the same, and may be being read.
+		return spill.Close()
+	}
+	w.spills[task.Output.Id] = spill
+	return nil
+}
+
+// ErrNotHeld means that a worker was asked for shuffled rows that it does not have.
+var ErrNotHeld = errors.New("the shuffled rows are not on this worker")
+
+// Bucket returns a run of the batches that one of this worker's shuffles wrote for a bucket.
+func (w *Worker) Bucket(output uint32, bucket int, run table.Split) (io.Reader, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.spills[output] == nil {
+		return nil, ErrNotHeld
+	}
+	return w.spills[output].Bucket(bucket, run)
+}
+
+func (w *Worker) fetch(ctx context.Context, output *proto.Output, bucket int, run table.Split) (io.ReadCloser, error) {
+	own, err := w.Bucket(output.Id, bucket, run)
+	if errors.Is(err, ErrNotHeld) && w.Remote != nil {
+		return w.Remote(ctx, output, bucket, run)
+	}
+	return io.NopCloser(own), err
+}
+
+// Close drops what was shuffled. No task may be running.
+func (w *Worker) Close() (err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, spill := range w.spills {
+		err = errors.Join(err, spill.Close())
+	}
+	w.spills = nil
+	return err
 }

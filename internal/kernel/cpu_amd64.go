@@ -25,6 +25,9 @@ func available() []vectors {
 		return sets
 	}
 	avx512 := avx2
+	avx512.extremes = extremesAVX512
+	avx512.narrow[1], avx512.narrow[2], avx512.narrow[4] = narrow1, narrow2, narrow4
+	avx512.widen[1], avx512.widen[2], avx512.widen[4] = widen1, widen2, widen4
 	avx512.tiles = append([]tiling{
 		{rows: 8, lanes: 8, plain: []tile{gram8x8, gram8x16, gram8x24}, weighted: []tile{gram8x8W, gram8x16W, gram8x24W}},
 	}, avx2.tiles...)

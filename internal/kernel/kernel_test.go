@@ -73,6 +73,12 @@ func TestColumnsMatchTwins(t *testing.T) {
 				ids[i] -= ids[i] % 5 / 4 * (ids[i] + 1)
 			}
 			same(t, "Offsets", func() []int32 { d := slices.Clone(ids); Offsets(d, words, -5, 17); return d })
+			same(t, "Range", func() []int64 { lo, hi := Range(words); return []int64{lo, hi} })
+			for _, size := range []int{1, 2, 4, 8} {
+				narrow := func() []byte { d := make([]byte, n*size); Narrow(d, words, -7, size); return d }
+				same(t, "Narrow", narrow)
+				same(t, "Widen", func() []int64 { d := make([]int64, n); Widen(d, narrow(), -7, size); return d })
+			}
 			if !Shift(b, a, 1) || !Finite(a) {
 				t.Fatal("finite values reported as not")
 			}

@@ -27,6 +27,27 @@ func take4(dst *byte, src *byte, ids *int32, n int)
 func take8(dst *byte, src *byte, ids *int32, n int)
 
 //go:noescape
+func extremesAVX512(dst *int64, src *int64, n int)
+
+//go:noescape
+func narrow1(dst *byte, src *int64, n int, lo int64)
+
+//go:noescape
+func widen1(dst *int64, src *byte, n int, lo int64)
+
+//go:noescape
+func narrow2(dst *byte, src *int64, n int, lo int64)
+
+//go:noescape
+func widen2(dst *int64, src *byte, n int, lo int64)
+
+//go:noescape
+func narrow4(dst *byte, src *int64, n int, lo int64)
+
+//go:noescape
+func widen4(dst *int64, src *byte, n int, lo int64)
+
+//go:noescape
 func packAVX2(z *float64, stride int, a *float64, b *float64, c *float64, d *float64, n int)
 
 //go:noescape

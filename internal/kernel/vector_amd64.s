@@ -257,6 +257,151 @@ loop8:
 	JLT  loop8
 	RET
 
+// func extremesAVX512(dst *int64, src *int64, n int)
+// Requires: AVX, AVX512F
+TEXT ·extremesAVX512(SB), NOSPLIT, $0-24
+	MOVQ      src+8(FP), AX
+	VMOVDQU64 (AX), Z0
+	VMOVDQU64 Z0, Z1
+	MOVQ      n+16(FP), CX
+	XORL      DX, DX
+
+loop9:
+	VMOVDQU64 (AX)(DX*8), Z2
+	VMOVDQU64 64(AX)(DX*8), Z3
+	VPMINSQ   Z2, Z3, Z4
+	VPMAXSQ   Z2, Z3, Z2
+	VPMINSQ   Z4, Z0, Z0
+	VPMAXSQ   Z2, Z1, Z1
+	ADDQ      $0x10, DX
+	CMPQ      DX, CX
+	JLT       loop9
+	MOVQ      dst+0(FP), AX
+	VMOVDQU64 Z0, (AX)
+	VMOVDQU64 Z1, 64(AX)
+	VZEROUPPER
+	RET
+
+// func narrow1(dst *byte, src *int64, n int, lo int64)
+// Requires: AVX, AVX512F
+TEXT ·narrow1(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         lo+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVQ         n+16(FP), DX
+	XORL         BX, BX
+
+loop10:
+	VMOVDQU64 (CX)(BX*8), Z1
+	VPSUBQ    Z0, Z1, Z1
+	VPMOVQB   Z1, (AX)(BX*1)
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JLT       loop10
+	VZEROUPPER
+	RET
+
+// func widen1(dst *int64, src *byte, n int, lo int64)
+// Requires: AVX, AVX512F
+TEXT ·widen1(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         lo+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVQ         n+16(FP), DX
+	XORL         BX, BX
+
+loop11:
+	VPMOVZXBQ (CX)(BX*1), Z1
+	VPADDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (AX)(BX*8)
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JLT       loop11
+	VZEROUPPER
+	RET
+
+// func narrow2(dst *byte, src *int64, n int, lo int64)
+// Requires: AVX, AVX512F
+TEXT ·narrow2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         lo+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVQ         n+16(FP), DX
+	XORL         BX, BX
+
+loop12:
+	VMOVDQU64 (CX)(BX*8), Z1
+	VPSUBQ    Z0, Z1, Z1
+	VPMOVQW   Z1, (AX)(BX*2)
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JLT       loop12
+	VZEROUPPER
+	RET
+
+// func widen2(dst *int64, src *byte, n int, lo int64)
+// Requires: AVX, AVX512F
+TEXT ·widen2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         lo+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVQ         n+16(FP), DX
+	XORL         BX, BX
+
+loop13:
+	VPMOVZXWQ (CX)(BX*2), Z1
+	VPADDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (AX)(BX*8)
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JLT       loop13
+	VZEROUPPER
+	RET
+
+// func narrow4(dst *byte, src *int64, n int, lo int64)
+// Requires: AVX, AVX512F
+TEXT ·narrow4(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         lo+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVQ         n+16(FP), DX
+	XORL         BX, BX
+
+loop14:
+	VMOVDQU64 (CX)(BX*8), Z1
+	VPSUBQ    Z0, Z1, Z1
+	VPMOVQD   Z1, (AX)(BX*4)
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JLT       loop14
+	VZEROUPPER
+	RET
+
+// func widen4(dst *int64, src *byte, n int, lo int64)
+// Requires: AVX, AVX512F
+TEXT ·widen4(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         lo+24(FP), DX
+	VPBROADCASTQ DX, Z0
+	MOVQ         n+16(FP), DX
+	XORL         BX, BX
+
+loop15:
+	VPMOVZXDQ (CX)(BX*4), Z1
+	VPADDQ    Z0, Z1, Z1
+	VMOVDQU64 Z1, (AX)(BX*8)
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JLT       loop15
+	VZEROUPPER
+	RET
+
 // func packAVX2(z *float64, stride int, a *float64, b *float64, c *float64, d *float64, n int)
 // Requires: AVX
 TEXT ·packAVX2(SB), NOSPLIT, $0-56
@@ -270,7 +415,7 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-56
 	MOVQ n+48(FP), R8
 	XORL R9, R9
 
-loop9:
+loop16:
 	VMOVUPD     (DX)(R9*8), X0
 	VINSERTF128 $0x01, (SI)(R9*8), Y0, Y0
 	VMOVUPD     (BX)(R9*8), X1
@@ -291,7 +436,7 @@ loop9:
 	LEAQ        (AX)(CX*2), AX
 	ADDQ        $0x04, R9
 	CMPQ        R9, R8
-	JLT         loop9
+	JLT         loop16
 	VZEROUPPER
 	RET
 
@@ -308,9 +453,9 @@ TEXT ·gather4(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done11
+	JLT  done18
 
-loop10:
+loop17:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -346,14 +491,14 @@ loop10:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop10
+	JGE        loop17
 
-done11:
+done18:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done13
+	JLT  done20
 
-loop12:
+loop19:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -362,9 +507,9 @@ loop12:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop12
+	JGE     loop19
 
-done13:
+done20:
 	VZEROUPPER
 	RET
 
@@ -381,14 +526,14 @@ TEXT ·scatter4(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done15
+	JLT  done22
 
-loop14:
+loop21:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed16
+	JNE          mixed23
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y0
 	ADDQ         SI, BX
@@ -417,11 +562,11 @@ loop14:
 	IMULQ        CX, R9
 	VADDPD       (AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, (AX)(R9*1)
-	JMP          next17
+	JMP          next24
 
-mixed16:
+mixed23:
 	CMPQ       R8, $0x28
-	JLT        last18
+	JLT        last25
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -447,7 +592,7 @@ mixed16:
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
 
-last18:
+last25:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -505,18 +650,18 @@ last18:
 	VMOVUPD      Y1, (AX)(R9*1)
 	ADDQ         SI, BX
 
-next17:
+next24:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop14
+	JGE  loop21
 
-done15:
+done22:
 	CMPQ R8, $0x01
-	JLT  done20
+	JLT  done27
 
-loop19:
+loop26:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -528,9 +673,9 @@ loop19:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop19
+	JGE          loop26
 
-done20:
+done27:
 	VZEROUPPER
 	RET
 
@@ -547,9 +692,9 @@ TEXT ·gather8(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done22
+	JLT  done29
 
-loop21:
+loop28:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -593,14 +738,14 @@ loop21:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop21
+	JGE        loop28
 
-done22:
+done29:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done24
+	JLT  done31
 
-loop23:
+loop30:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -611,9 +756,9 @@ loop23:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop23
+	JGE     loop30
 
-done24:
+done31:
 	VZEROUPPER
 	RET
 
@@ -630,14 +775,14 @@ TEXT ·scatter8(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done26
+	JLT  done33
 
-loop25:
+loop32:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed27
+	JNE          mixed34
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y0
@@ -676,11 +821,11 @@ loop25:
 	VMOVUPD      Y1, (AX)(R9*1)
 	VADDPD       32(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 32(AX)(R9*1)
-	JMP          next28
+	JMP          next35
 
-mixed27:
+mixed34:
 	CMPQ       R8, $0x28
-	JLT        last29
+	JLT        last36
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -706,7 +851,7 @@ mixed27:
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
 
-last29:
+last36:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -788,18 +933,18 @@ last29:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	ADDQ         SI, BX
 
-next28:
+next35:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop25
+	JGE  loop32
 
-done26:
+done33:
 	CMPQ R8, $0x01
-	JLT  done31
+	JLT  done38
 
-loop30:
+loop37:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -814,9 +959,9 @@ loop30:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop30
+	JGE          loop37
 
-done31:
+done38:
 	VZEROUPPER
 	RET
 
@@ -833,9 +978,9 @@ TEXT ·gather12(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done33
+	JLT  done40
 
-loop32:
+loop39:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -891,14 +1036,14 @@ loop32:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop32
+	JGE        loop39
 
-done33:
+done40:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done35
+	JLT  done42
 
-loop34:
+loop41:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -911,9 +1056,9 @@ loop34:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop34
+	JGE     loop41
 
-done35:
+done42:
 	VZEROUPPER
 	RET
 
@@ -930,14 +1075,14 @@ TEXT ·scatter12(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done37
+	JLT  done44
 
-loop36:
+loop43:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed38
+	JNE          mixed45
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -986,11 +1131,11 @@ loop36:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	VADDPD       64(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 64(AX)(R9*1)
-	JMP          next39
+	JMP          next46
 
-mixed38:
+mixed45:
 	CMPQ       R8, $0x28
-	JLT        last40
+	JLT        last47
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -1024,7 +1169,7 @@ mixed38:
 	PREFETCHT0 (AX)(R9*1)
 	PREFETCHT0 64(AX)(R9*1)
 
-last40:
+last47:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1130,18 +1275,18 @@ last40:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	ADDQ         SI, BX
 
-next39:
+next46:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop36
+	JGE  loop43
 
-done37:
+done44:
 	CMPQ R8, $0x01
-	JLT  done42
+	JLT  done49
 
-loop41:
+loop48:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1159,9 +1304,9 @@ loop41:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop41
+	JGE          loop48
 
-done42:
+done49:
 	VZEROUPPER
 	RET
 
@@ -1178,9 +1323,9 @@ TEXT ·gather16(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done44
+	JLT  done51
 
-loop43:
+loop50:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -1244,14 +1389,14 @@ loop43:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop43
+	JGE        loop50
 
-done44:
+done51:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done46
+	JLT  done53
 
-loop45:
+loop52:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -1266,9 +1411,9 @@ loop45:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop45
+	JGE     loop52
 
-done46:
+done53:
 	VZEROUPPER
 	RET
 
@@ -1285,14 +1430,14 @@ TEXT ·scatter16(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done48
+	JLT  done55
 
-loop47:
+loop54:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed49
+	JNE          mixed56
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -1351,11 +1496,11 @@ loop47:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	VADDPD       96(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 96(AX)(R9*1)
-	JMP          next50
+	JMP          next57
 
-mixed49:
+mixed56:
 	CMPQ       R8, $0x28
-	JLT        last51
+	JLT        last58
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -1389,7 +1534,7 @@ mixed49:
 	PREFETCHT0 (AX)(R9*1)
 	PREFETCHT0 64(AX)(R9*1)
 
-last51:
+last58:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1519,18 +1664,18 @@ last51:
 	VMOVUPD      Y1, 96(AX)(R9*1)
 	ADDQ         SI, BX
 
-next50:
+next57:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop47
+	JGE  loop54
 
-done48:
+done55:
 	CMPQ R8, $0x01
-	JLT  done53
+	JLT  done60
 
-loop52:
+loop59:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1551,9 +1696,9 @@ loop52:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop52
+	JGE          loop59
 
-done53:
+done60:
 	VZEROUPPER
 	RET
 
@@ -1573,7 +1718,7 @@ TEXT ·scatterDDAVX2(SB), NOSPLIT, $0-64
 	MOVQ n+48(FP), R9
 	XORL R10, R10
 
-loop54:
+loop61:
 	MOVL         (DX)(R10*4), R11
 	IMULQ        CX, R11
 	ADDQ         AX, R11
@@ -1581,7 +1726,7 @@ loop54:
 	VBROADCASTSD 8(DI), Y1
 	XORL         R12, R12
 
-loop55:
+loop62:
 	VMOVDQU     (BX)(R12*1), Y2
 	VMOVDQU     32(BX)(R12*1), Y3
 	VUNPCKLPD   Y3, Y2, Y4
@@ -1609,12 +1754,12 @@ loop55:
 	VMOVUPD     Y2, 32(R11)(R12*1)
 	ADDQ        $0x40, R12
 	CMPQ        R12, R8
-	JLT         loop55
+	JLT         loop62
 	ADDQ        SI, BX
 	ADDQ        $0x10, DI
 	ADDQ        $0x01, R10
 	CMPQ        R10, R9
-	JLT         loop54
+	JLT         loop61
 	VZEROUPPER
 	RET
 
@@ -1635,9 +1780,9 @@ TEXT ·gram4x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done57
+	JLT   done64
 
-loop56:
+loop63:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1662,13 +1807,13 @@ loop56:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop56
+	JGE          loop63
 
-done57:
+done64:
 	CMPQ BX, $0x01
-	JLT  done59
+	JLT  done66
 
-loop58:
+loop65:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1682,9 +1827,9 @@ loop58:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop58
+	JGE          loop65
 
-done59:
+done66:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1724,9 +1869,9 @@ TEXT ·gram8x8(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done61
+	JLT    done68
 
-loop60:
+loop67:
 	VMOVUPD      (CX), Z9
 	VBROADCASTSD (AX), Z8
 	VFMADD231PD  Z9, Z8, Z0
@@ -1748,9 +1893,9 @@ loop60:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop60
+	JGE          loop67
 
-done61:
+done68:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1798,9 +1943,9 @@ TEXT ·gram2x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done63
+	JLT   done70
 
-loop62:
+loop69:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1831,13 +1976,13 @@ loop62:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop62
+	JGE          loop69
 
-done63:
+done70:
 	CMPQ BX, $0x01
-	JLT  done65
+	JLT  done72
 
-loop64:
+loop71:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1847,9 +1992,9 @@ loop64:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop64
+	JGE          loop71
 
-done65:
+done72:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1885,9 +2030,9 @@ TEXT ·gram4x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done67
+	JLT   done74
 
-loop66:
+loop73:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -1906,9 +2051,9 @@ loop66:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop66
+	JGE          loop73
 
-done67:
+done74:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1960,9 +2105,9 @@ TEXT ·gram8x16(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done69
+	JLT    done76
 
-loop68:
+loop75:
 	VMOVUPD      (CX), Z17
 	VMOVUPD      64(CX), Z18
 	VBROADCASTSD (AX), Z16
@@ -1993,9 +2138,9 @@ loop68:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop68
+	JGE          loop75
 
-done69:
+done76:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2059,9 +2204,9 @@ TEXT ·gram2x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done71
+	JLT   done78
 
-loop70:
+loop77:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2084,13 +2229,13 @@ loop70:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop70
+	JGE          loop77
 
-done71:
+done78:
 	CMPQ BX, $0x01
-	JLT  done73
+	JLT  done80
 
-loop72:
+loop79:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2103,9 +2248,9 @@ loop72:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop72
+	JGE          loop79
 
-done73:
+done80:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2147,9 +2292,9 @@ TEXT ·gram4x12(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done75
+	JLT   done82
 
-loop74:
+loop81:
 	VMOVUPD      (CX), Y13
 	VMOVUPD      32(CX), Y14
 	VMOVUPD      64(CX), Y15
@@ -2173,9 +2318,9 @@ loop74:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop74
+	JGE          loop81
 
-done75:
+done82:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2243,9 +2388,9 @@ TEXT ·gram8x24(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done77
+	JLT    done84
 
-loop76:
+loop83:
 	VMOVUPD      (CX), Z25
 	VMOVUPD      64(CX), Z26
 	VMOVUPD      128(CX), Z27
@@ -2285,9 +2430,9 @@ loop76:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop76
+	JGE          loop83
 
-done77:
+done84:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2368,9 +2513,9 @@ TEXT ·gram4x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done79
+	JLT   done86
 
-loop78:
+loop85:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2399,13 +2544,13 @@ loop78:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop78
+	JGE          loop85
 
-done79:
+done86:
 	CMPQ BX, $0x01
-	JLT  done81
+	JLT  done88
 
-loop80:
+loop87:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2421,9 +2566,9 @@ loop80:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop80
+	JGE          loop87
 
-done81:
+done88:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2464,9 +2609,9 @@ TEXT ·gram8x8W(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done83
+	JLT    done90
 
-loop82:
+loop89:
 	VBROADCASTSD (SI), Z8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z8, Z9
@@ -2490,9 +2635,9 @@ loop82:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop82
+	JGE          loop89
 
-done83:
+done90:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2541,9 +2686,9 @@ TEXT ·gram2x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done85
+	JLT   done92
 
-loop84:
+loop91:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2582,13 +2727,13 @@ loop84:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop84
+	JGE          loop91
 
-done85:
+done92:
 	CMPQ BX, $0x01
-	JLT  done87
+	JLT  done94
 
-loop86:
+loop93:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2600,9 +2745,9 @@ loop86:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop86
+	JGE          loop93
 
-done87:
+done94:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2639,9 +2784,9 @@ TEXT ·gram4x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done89
+	JLT   done96
 
-loop88:
+loop95:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2662,9 +2807,9 @@ loop88:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop88
+	JGE          loop95
 
-done89:
+done96:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2717,9 +2862,9 @@ TEXT ·gram8x16W(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done91
+	JLT    done98
 
-loop90:
+loop97:
 	VBROADCASTSD (SI), Z16
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z16, Z17
@@ -2752,9 +2897,9 @@ loop90:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop90
+	JGE          loop97
 
-done91:
+done98:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2819,9 +2964,9 @@ TEXT ·gram2x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done93
+	JLT   done100
 
-loop92:
+loop99:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2848,13 +2993,13 @@ loop92:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop92
+	JGE          loop99
 
-done93:
+done100:
 	CMPQ BX, $0x01
-	JLT  done95
+	JLT  done102
 
-loop94:
+loop101:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2869,9 +3014,9 @@ loop94:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop94
+	JGE          loop101
 
-done95:
+done102:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2914,9 +3059,9 @@ TEXT ·gram4x12W(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done97
+	JLT   done104
 
-loop96:
+loop103:
 	VBROADCASTSD (SI), Y12
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y12, Y13
@@ -2942,9 +3087,9 @@ loop96:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop96
+	JGE          loop103
 
-done97:
+done104:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3013,9 +3158,9 @@ TEXT ·gram8x24W(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done99
+	JLT    done106
 
-loop98:
+loop105:
 	VBROADCASTSD (SI), Z24
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z24, Z25
@@ -3057,9 +3202,9 @@ loop98:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop98
+	JGE          loop105
 
-done99:
+done106:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3160,7 +3305,7 @@ TEXT ·tokenizeAVX2(SB), NOSPLIT, $24-57
 	VPBROADCASTB X0, Y0
 	VPCMPEQB     X3, X3, X3
 
-loop100:
+loop107:
 	VMOVDQU    (CX)(DX*1), Y4
 	VMOVDQU    32(CX)(DX*1), Y5
 	VPCMPEQB   Y1, Y4, Y6
@@ -3185,7 +3330,7 @@ loop100:
 	MOVQ       R10, R11
 	ORQ        SI, R11
 	ORQ        16(SP), R11
-	JEQ        unquoted101
+	JEQ        unquoted108
 	VMOVQ      R10, X6
 	VPCLMULQDQ $0x00, X3, X6, X6
 	VMOVQ      X6, R12
@@ -3219,7 +3364,7 @@ loop100:
 	SHRQ      $0x3f, DI
 	MOVQ      DI, 16(SP)
 
-unquoted101:
+unquoted108:
 	MOVQ    R9, DI
 	ORQ     R10, DI
 	SHRQ    $0x3f, DI
@@ -3248,9 +3393,9 @@ unquoted101:
 	MOVL    R8, 12(R10)
 	ADDQ    $0x10, R10
 	CMPQ    R10, AX
-	JCC     next102
+	JCC     next109
 
-more103:
+more110:
 	TZCNTQ R9, R8
 	BLSRQ  R9, R9
 	ADDL   DX, R8
@@ -3293,12 +3438,12 @@ more103:
 	MOVL   R8, 36(R10)
 	ADDQ   $0x28, R10
 	CMPQ   R10, AX
-	JCS    more103
+	JCS    more110
 
-next102:
+next109:
 	ADDQ  $0x40, DX
 	CMPQ  DX, (SP)
-	JLT   loop100
+	JLT   loop107
 	MOVQ  ends+0(FP), CX
 	SUBQ  CX, AX
 	SHRQ  $0x02, AX
@@ -3329,7 +3474,7 @@ TEXT ·shortIntsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop104:
+loop111:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -3387,20 +3532,20 @@ loop104:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine105
+	JEQ        fine112
 
-again106:
+again113:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again106
+	JNE    again113
 
-fine105:
+fine112:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop104
+	JLT  loop111
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -3493,7 +3638,7 @@ TEXT ·shortRealsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop107:
+loop114:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -3577,20 +3722,20 @@ loop107:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine108
+	JEQ        fine115
 
-again109:
+again116:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again109
+	JNE    again116
 
-fine108:
+fine115:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop107
+	JLT  loop114
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -3815,7 +3960,7 @@ TEXT ·longDigitsAVX2(SB), NOSPLIT, $40-80
 	LEAQ    powers<>+0(SB), R8
 	VMOVDQU x3030303030303030<>+0(SB), Y0
 
-loop110:
+loop117:
 	XORL      R12, R12
 	MOVL      (SI), R10
 	MOVL      4(SI), R11
@@ -3828,7 +3973,7 @@ loop110:
 	SUBQ      R10, R11
 	DECQ      R11
 	CMPQ      R11, $0x1f
-	JCC       reject111
+	JCC       reject118
 	VPAND     1(DI)(R11*1), Y1, Y1
 	VPAND     (DI)(R11*1), Y2, Y2
 	VPCMPEQB  x1e1e1e1e1e1e1e1e<>+0(SB), Y1, Y3
@@ -3836,21 +3981,21 @@ loop110:
 	LZCNTL    R13, R13
 	MOVQ      24(SP), R14
 	BTQ       R13, R14
-	JCC       reject111
+	JCC       reject118
 	MOVQ      R11, R14
 	ORQ       R13, R14
-	JEQ       reject111
+	JEQ       reject118
 
 	// A zero followed by a digit is a leading zero.
 	MOVWLZX      (BX)(R10*1), R14
 	ANDL         $0x0000f0ff, R14
 	CMPL         R14, $0x00003030
-	JEQ          reject111
+	JEQ          reject118
 	VMOVDQU      (DI)(R13*1), Y3
 	VPBLENDVB    Y3, Y1, Y2, Y1
 	VPSUBUSB     mostPerDigit<>+0(SB), Y1, Y2
 	VPTEST       Y2, Y2
-	JNE          reject111
+	JNE          reject118
 	VPMADDUBSW   x010a010a010a010a<>+0(SB), Y1, Y1
 	VPMADDWD     x0001006400010064<>+0(SB), Y1, Y1
 	VPACKUSDW    Y1, Y1, Y1
@@ -3865,18 +4010,18 @@ loop110:
 	SHRQ         $0x20, R11
 	ADDQ         R11, R10
 	TESTQ        R10, 32(SP)
-	JMI          reject111
+	JMI          reject118
 	MOVQ         R10, (AX)(R9*8)
 	SHLQ         $0x06, R12
 	ADDQ         R12, R13
 	MOVQ         (R8)(R13*8), R14
 	MOVQ         R14, (CX)(R9*8)
 
-next112:
+next119:
 	ADDQ (SP), SI
 	INCQ R9
 	CMPQ R9, 16(SP)
-	JLT  loop110
+	JLT  loop117
 	MOVQ odd+16(FP), AX
 	SUBQ AX, DX
 	SHRQ $0x02, DX
@@ -3884,10 +4029,10 @@ next112:
 	VZEROUPPER
 	RET
 
-reject111:
+reject118:
 	MOVL R9, (DX)
 	ADDQ $0x04, DX
-	JMP  next112
+	JMP  next119
 
 DATA x0001271000012710<>+0(SB)/8, $0x0001271000012710
 DATA x0001271000012710<>+8(SB)/8, $0x0001271000012710
@@ -3903,7 +4048,7 @@ TEXT ·divideAVX2(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 	XORL BX, BX
 
-loop113:
+loop120:
 	VMOVDQU      (AX)(BX*8), Y0
 	VMOVDQU      (CX)(BX*8), Y1
 	VPSRLQ       $0x20, Y0, Y2
@@ -3923,7 +4068,7 @@ loop113:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $0x04, BX
 	CMPQ         BX, DX
-	JLT          loop113
+	JLT          loop120
 	VZEROUPPER
 	RET
 

@@ -113,11 +113,8 @@ func (b *Box) Cover(columns [][]int64, n int) {
 		if c == len(b.lo) {
 			b.lo, b.hi = append(b.lo, math.MaxInt64), append(b.hi, math.MinInt64)
 		}
-		lo, hi := b.lo[c], b.hi[c]
-		for _, v := range column[:n] {
-			lo, hi = min(lo, v), max(hi, v)
-		}
-		b.lo[c], b.hi[c] = lo, hi
+		lo, hi := kernel.Range(column[:n])
+		b.lo[c], b.hi[c] = min(b.lo[c], lo), max(b.hi[c], hi)
 	}
 }
 

@@ -26,6 +26,8 @@ type Term struct {
 	Type table.Type
 	// Reference is the level to leave out, if not the first.
 	Reference *string
+	// Single is set if it is made from numbers stored in single precision.
+	Single bool
 }
 
 // A Column is a number, or the indicator of a level.
@@ -33,7 +35,8 @@ type Column struct {
 	Name      string
 	Indicator bool
 	// Index is its place among the cofactor's numbers, or in its Levels.
-	Index int
+	Index  int
+	Single bool
 }
 
 // Columns expands terms. A category loses its reference level, except that
@@ -43,7 +46,7 @@ func Columns(c *ring.Cofactor, terms []Term, intercept bool) ([]Column, error) {
 	spanned := intercept
 	for _, term := range terms {
 		if !term.Categorical {
-			columns = append(columns, Column{Name: term.Name, Index: term.Index})
+			columns = append(columns, Column{Name: term.Name, Index: term.Index, Single: term.Single})
 			continue
 		}
 		levels, err := term.levels(c)
@@ -54,7 +57,7 @@ func Columns(c *ring.Cofactor, terms []Term, intercept bool) ([]Column, error) {
 			levels = levels[1:]
 		}
 		for _, l := range levels {
-			columns = append(columns, Column{fmt.Sprintf("%s[%s]", term.Name, c.Levels[l].Value), true, l})
+			columns = append(columns, Column{Name: fmt.Sprintf("%s[%s]", term.Name, c.Levels[l].Value), Indicator: true, Index: l})
 		}
 		spanned = true
 	}

@@ -11,11 +11,12 @@ import (
 // A column is aliased when what the earlier ones leave of it is rounding: under
 // 1e-13 of its norm. R's threshold is 1e-7, which drops real terms such as the
 // square of an epoch time. Between the two, it is aliased if rounding in the
-// earlier columns accounts for the rest, as when it is the difference of two
-// large ones. These are those ratios, squared.
+// stored columns accounts for the rest, as when it is the difference of two large
+// ones, or their sum in single precision. These are those ratios, squared.
 const (
 	roundingShare  = 1e-26
 	inheritedShare = 1e-29
+	singleShare    = 1.0 / (1 << 48)
 	rShare         = 1e-14
 )
 
@@ -39,14 +40,18 @@ func (s *system) eliminate(ctx context.Context) (*solution, error) {
 		kernel.Combine(w, right, multiples[:j])
 		// Row w now makes the part of column j that the earlier columns leave.
 		w[j] = dd.From(1)
-		var inherited float64
+		var inherited, single float64
 		var mean dd.Float
 		for i := range j + 1 {
 			w[i] = w[i].Normal()
-			inherited, mean = inherited+math.Abs(w[i].Hi)*math.Sqrt(s.norms[i]), mean.Add(w[i].Mul(s.means[i]))
+			size := math.Abs(w[i].Hi) * math.Sqrt(s.norms[i])
+			if inherited, mean = inherited+size, mean.Add(w[i].Mul(s.means[i])); s.columns[i].Single {
+				single += size
+			}
 		}
 		rest := u[j].Normal()
-		switch threshold := max(roundingShare*s.norms[j], min(inheritedShare*inherited*inherited, rShare*s.products.Row(j)[j].Hi)); {
+		threshold := max(roundingShare*s.norms[j], min(inheritedShare*inherited*inherited, rShare*s.products.Row(j)[j].Hi), min(singleShare*single*single, rShare*s.norms[j]))
+		switch {
 		case j == p:
 			x.residual, x.explained = rest.Hi, s.products.Row(p)[p].Sub(rest).Hi
 			for i := range x.beta {

@@ -76,7 +76,7 @@ func (s *system) model(x *solution, intercept bool) *Model {
 	df, total := math.Round(freedom.Hi), s.products.Row(p)[p].Hi
 	explained, residual := max(0, x.explained), max(0, x.residual)
 	variance := residual / df
-	if m.Perfect = residual <= roundingShare*s.norms[p]; df <= 0 {
+	if m.Perfect = residual <= 1e-30*s.norms[p]; df <= 0 {
 		residual, variance, m.Perfect = 0, math.NaN(), false
 	}
 	m.Sigma, m.RSquared = math.Sqrt(variance), explained/(explained+residual)

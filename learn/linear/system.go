@@ -117,7 +117,7 @@ func (s *system) solveQuickly() *solution {
 		for j := i; j < p; j++ {
 			x.inverse[i] += inverse.At(i, j) * inverse.At(i, j) * unit * unit
 		}
-		if x.inverse[i]*s.norms[i]*roundingShare >= 1 {
+		if x.inverse[i]*s.norms[i]*roundingShare >= 1 || s.columns[i].Single && x.inverse[i]*s.norms[i]*rShare >= 1 {
 			return nil
 		}
 		x.beta[i] = dd.From(solved.At(i, 0) * unit)

@@ -5,59 +5,93 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/cofactor/cofactor/proto"
-	"github.com/cofactor/cofactor/table"
-	"github.com/cofactor/cofactor/table/csv"
-	"github.com/cofactor/cofactor/table/parquet"
 )
 
-// A Catalog lists tables. None is opened until it is asked for.
-type Catalog struct {
-	paths map[string][]string
-	na    []string
+// A Catalog lists tables. None is opened.
+type Catalog struct{ files map[string][]*proto.Source }
 
-	mu     sync.Mutex
-	opened map[*proto.Source]table.Source
-}
+// A Lister says what is at a path.
+type Lister func(path string) (*proto.Listing, error)
 
-// New lists the tables in data, each a folder, a file or NAME=FILE. na gives
-// the spellings of a missing value in CSV; with none, the default rule holds.
-func New(data, na []string) (*Catalog, error) {
-	c := &Catalog{paths: map[string][]string{}, na: na, opened: map[*proto.Source]table.Source{}}
-	named := map[string][]string{}
+// New lists the tables in data, each a folder, a file or NAME=FILE. What is not
+// on this machine is sought by elsewhere, which may be nil.
+func New(data []string, elsewhere Lister) (*Catalog, error) {
+	c, named := &Catalog{map[string][]*proto.Source{}}, map[string][]*proto.Source{}
 	for _, entry := range data {
 		name, path := SplitName(entry, "")
-		if strings.Contains(path, "://") {
-			scheme, _, _ := strings.Cut(path, "://")
+		if scheme, _, ok := strings.Cut(path, "://"); ok {
 			return nil, fmt.Errorf("--data: %s:// sources are not supported yet; give CSV or Parquet files", scheme)
 		}
-		info, err := os.Stat(path)
+		listing, err := List(os.Stat, os.ReadDir, path)
+		where, remote := "", false
+		if err == nil && !listing.Found && elsewhere != nil {
+			listing, err = elsewhere(path)
+			where, remote = ", here or under any worker's --root", true
+		}
 		switch {
-		case errors.Is(err, fs.ErrNotExist):
-			return nil, fmt.Errorf("--data: there is no file or folder %s", path)
 		case err != nil:
 			return nil, fmt.Errorf("--data: %w", err)
-		case name != "":
-			add(named, name, path)
-		case !info.IsDir():
-			name, _ = describe(path)
-			add(c.paths, name, path)
-		default:
-			if err := c.addFolder(path); err != nil {
-				return nil, fmt.Errorf("--data: %w", err)
+		case !listing.Found:
+			return nil, fmt.Errorf("--data: there is no file or folder %s%s", path, where)
+		case listing.Folder && name != "":
+			return nil, fmt.Errorf("table %s must be one regular file, which %s is not", name, path)
+		}
+		for _, file := range listing.Files {
+			if file.Path = filepath.Clean(path); listing.Folder {
+				file.Path = filepath.Join(path, filepath.Base(file.Location))
+			}
+			if !remote {
+				file.Location = ""
+			}
+			if own := describe(file); name == "" {
+				add(c.files, own, file)
+			} else {
+				add(named, name, file)
 			}
 		}
 	}
-	for name, paths := range named {
-		c.paths[name] = paths
-	}
+	maps.Copy(c.files, named)
 	return c, nil
+}
+
+// List lists a file, or the files in a folder that are named as tables are. One
+// that is not a regular file has a negative size.
+func List(stat func(string) (fs.FileInfo, error), readDir func(string) ([]fs.DirEntry, error), path string) (*proto.Listing, error) {
+	info, err := stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return &proto.Listing{}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	listing, paths := &proto.Listing{Found: true, Folder: info.IsDir()}, []string{path}
+	if listing.Folder {
+		entries, err := readDir(path)
+		if err != nil {
+			return nil, err
+		}
+		paths = nil
+		for _, entry := range entries {
+			d := &proto.Source{Path: entry.Name()}
+			if describe(d); d.Format != proto.Format_FORMAT_UNSPECIFIED && !strings.HasPrefix(entry.Name(), ".") {
+				paths = append(paths, filepath.Join(path, entry.Name()))
+			}
+		}
+	}
+	for _, path := range paths {
+		file := &proto.Source{Location: path, Size: -1}
+		if info, err := stat(path); err == nil && info.Mode().IsRegular() {
+			file.Size, file.ModifiedNanos = info.Size(), info.ModTime().UnixNano()
+		}
+		listing.Files = append(listing.Files, file)
+	}
+	return listing, nil
 }
 
 // SplitName cuts NAME=PATH in two. Anything else is all path, as is the name of a
@@ -70,21 +104,10 @@ func SplitName(entry, folder string) (name, path string) {
 	return name, path
 }
 
-func add(paths map[string][]string, name, path string) {
-	if path = filepath.Clean(path); !slices.Contains(paths[name], path) {
-		paths[name] = append(paths[name], path)
+func add(files map[string][]*proto.Source, name string, file *proto.Source) {
+	if !slices.ContainsFunc(files[name], func(other *proto.Source) bool { return other.Path == file.Path }) {
+		files[name] = append(files[name], file)
 	}
-}
-
-func (c *Catalog) addFolder(folder string) error {
-	entries, err := os.ReadDir(folder)
-	for _, entry := range entries {
-		path := filepath.Join(folder, entry.Name())
-		if name, d := describe(path); d.Format != proto.Format_FORMAT_UNSPECIFIED && !strings.HasPrefix(entry.Name(), ".") {
-			add(c.paths, name, path)
-		}
-	}
-	return err
 }
 
 var (
@@ -92,9 +115,9 @@ var (
 	formats      = map[string]proto.Format{".csv": proto.Format_FORMAT_CSV, ".tsv": proto.Format_FORMAT_CSV, ".parquet": proto.Format_FORMAT_PARQUET}
 )
 
-// describe reads a table's name and format off its file name.
-func describe(path string) (string, *proto.Source) {
-	name, d := filepath.Base(path), &proto.Source{Path: path}
+// describe reads a table's format off its file name, and returns its name.
+func describe(d *proto.Source) string {
+	name := filepath.Base(d.Path)
 	if compression, ok := compressions[strings.ToLower(filepath.Ext(name))]; ok {
 		name, d.Compression = strings.TrimSuffix(name, filepath.Ext(name)), compression
 	}
@@ -105,63 +128,22 @@ func describe(path string) (string, *proto.Source) {
 			name = strings.TrimSuffix(name, codec)
 		}
 	}
-	return name, d
+	return name
 }
 
 // Names returns the tables' names, sorted.
-func (c *Catalog) Names() []string {
-	names := make([]string, 0, len(c.paths))
-	for name := range c.paths {
-		names = append(names, name)
-	}
-	slices.Sort(names)
-	return names
-}
+func (c *Catalog) Names() []string { return slices.Sorted(maps.Keys(c.files)) }
 
-// Inspect describes one of the tables that Names lists.
-func (c *Catalog) Inspect(name string) (*proto.Source, error) {
-	paths := c.paths[name]
+// Find returns the file of one of the tables that Names lists.
+func (c *Catalog) Find(name string) (*proto.Source, error) {
+	var paths []string
+	for _, file := range c.files[name] {
+		paths = append(paths, file.Path)
+	}
 	if len(paths) > 1 {
 		return nil, fmt.Errorf("table %s could be %s; choose with --data %s=%s", name, strings.Join(paths, " or "), name, paths[0])
-	}
-	info, err := os.Stat(paths[0])
-	if err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
+	} else if c.files[name][0].Size < 0 {
 		return nil, fmt.Errorf("table %s must be one regular file, which %s is not", name, paths[0])
 	}
-	_, d := describe(paths[0])
-	d.Size, d.ModifiedNanos = info.Size(), info.ModTime().UnixNano()
-	var source table.Source
-	if d.Format == proto.Format_FORMAT_PARQUET {
-		source, err = parquet.Inspect(d)
-	} else {
-		d.Format = proto.Format_FORMAT_CSV
-		source, err = csv.Inspect(d, c.na)
-	}
-	if err != nil {
-		return nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.opened[d] = source
-	return d, nil
-}
-
-// Open is like the function Open, but reuses what Inspect has already read.
-func (c *Catalog) Open(d *proto.Source) table.Source {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.opened[d] == nil {
-		c.opened[d] = Open(d)
-	}
-	return c.opened[d]
-}
-
-// Open returns the table that d describes.
-func Open(d *proto.Source) table.Source {
-	if d.Format == proto.Format_FORMAT_PARQUET {
-		return parquet.Open(d)
-	}
-	return csv.Open(d)
+	return c.files[name][0], nil
 }

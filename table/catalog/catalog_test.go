@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/internal/tabletest"
 )
 
@@ -42,11 +43,15 @@ func TestOpen(t *testing.T) {
 		if err != nil {
 			return "", err
 		}
-		d, err := c.Inspect(name)
+		d, err := c.Find(name)
 		if err != nil {
 			return "", err
 		}
-		columns, err := tabletest.Read(c.Open(d), 1, tabletest.All(c.Open(d)))
+		source, err := Inspect(table.Disk, d, nil)
+		if err != nil {
+			return "", err
+		}
+		columns, err := tabletest.Read(source, 1, tabletest.All(source))
 		if err != nil {
 			return "", err
 		}

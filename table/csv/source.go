@@ -21,17 +21,20 @@ import (
 // sampleBytes is how much of a file the types are guessed from.
 const sampleBytes = 64 << 10
 
-type source struct{ *proto.Source }
+type source struct {
+	*proto.Source
+	store table.Store
+}
 
 // Open returns the table that a description from [Inspect] or a survey describes.
-func Open(d *proto.Source) table.Source { return source{d} }
+func Open(store table.Store, d *proto.Source) table.Source { return source{d, store} }
 
 func (s source) Describe() *proto.Source { return s.Source }
 
 // Inspect completes the description of a file from its first rows. na lists the
 // spellings of a missing value; with none, the default rule holds.
-func Inspect(d *proto.Source, na []string) (table.Source, error) {
-	s := source{d}
+func Inspect(store table.Store, d *proto.Source, na []string) (table.Source, error) {
+	s := source{d, store}
 	d.Csv = &proto.Csv{Na: na}
 	if err := s.readHeader(); err != nil {
 		return nil, err

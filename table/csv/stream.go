@@ -18,7 +18,8 @@ import (
 // A stream is the uncompressed text of a range of a file.
 type stream struct {
 	io.Reader
-	file     *table.File
+	file     table.File
+	path     string
 	raw      countingReader
 	from, to int64
 	stop     func()
@@ -38,11 +39,11 @@ func (r *countingReader) Read(p []byte) (int, error) {
 func (s source) compressed() bool { return s.Compression != proto.Compression_COMPRESSION_NONE }
 
 func (s source) stream(from, to int64) (*stream, error) {
-	file, err := table.OpenFile(s.Source)
+	file, err := s.store(s.Source)
 	if err != nil {
 		return nil, err
 	}
-	in := &stream{file: file, from: from, to: to, stop: func() {}}
+	in := &stream{file: file, path: s.Path, from: from, to: to, stop: func() {}}
 	in.raw.Reader = io.NewSectionReader(file, from, to-from)
 	switch in.Reader = &in.raw; {
 	case from == to:
@@ -63,7 +64,7 @@ func (s source) stream(from, to int64) (*stream, error) {
 func (in *stream) Read(p []byte) (int, error) {
 	n, err := in.Reader.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
-		err = fmt.Errorf("%s is damaged: %w", in.file.Name(), err)
+		err = fmt.Errorf("%s is damaged: %w", in.path, err)
 	}
 	return n, err
 }
@@ -168,7 +169,7 @@ func (s source) records(split table.Split, chunk int) (*records, error) {
 
 // bounds moves each end of a split's share of the bytes on to the start of a row.
 func (s source) bounds(split table.Split) (from, to int64, err error) {
-	file, err := table.OpenFile(s.Source)
+	file, err := s.store(s.Source)
 	if err != nil {
 		return 0, 0, err
 	}

@@ -160,7 +160,7 @@ func (v *survey) describe(d *proto.Source, whole bool) {
 }
 
 func (s source) Survey(ctx context.Context, columns []int, threads int) (*proto.Source, error) {
-	s = source{protobuf.CloneOf(s.Source)}
+	s.Source = protobuf.CloneOf(s.Source)
 	parts := make([]*survey, threads)
 	look := func(ctx context.Context, i int) error {
 		parts[i] = newSurvey(s, table.Whole.Sub(i, threads), columns)

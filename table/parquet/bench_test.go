@@ -28,7 +28,7 @@ func BenchmarkRead(b *testing.B) {
 			values[i], want = pq.ValueOf(x), want+x
 		}
 		node := pq.Optional(pq.Encoded(pq.Leaf(pq.DoubleType), c.encoding))
-		s := must(Inspect(tabletest.File(b, "t.parquet", write(node, values, pq.Compression(&pq.Snappy), pq.PageBufferSize(1<<20)))))
+		s := must(Inspect(table.Disk, tabletest.File(b, "t.parquet", write(node, values, pq.Compression(&pq.Snappy), pq.PageBufferSize(1<<20)))))
 		run := func(name string, sum func(table.Source) float64) {
 			b.Run(c.name+"/"+name, func(b *testing.B) {
 				b.SetBytes(8 * rows)

@@ -79,7 +79,7 @@ func writeChecked(node pq.Node, values []pq.Value, options ...pq.WriterOption) [
 
 // read reads a file as a job does: again after a survey, if need be.
 func read(t *testing.T, file []byte, splits int) ([][]string, error) {
-	s, err := Inspect(tabletest.File(t, "t.parquet", file))
+	s, err := Inspect(table.Disk, tabletest.File(t, "t.parquet", file))
 	if err != nil {
 		return nil, err
 	}
@@ -91,7 +91,7 @@ func read(t *testing.T, file []byte, splits int) ([][]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tabletest.Read(Open(d), splits, tabletest.All(Open(d)))
+	return tabletest.Read(Open(table.Disk, d), splits, tabletest.All(Open(table.Disk, d)))
 }
 
 // A kind is a type of column. Its value turns random bits into a value and how that should read.
@@ -222,7 +222,7 @@ func TestSeveralColumns(t *testing.T) {
 	}
 	var b bytes.Buffer
 	must(0, pq.Write(&b, rows, pq.PageBufferSize(1000), pq.MaxRowsPerRowGroup(1700)))
-	s := must(Inspect(tabletest.File(t, "t.parquet", b.Bytes())))
+	s := must(Inspect(table.Disk, tabletest.File(t, "t.parquet", b.Bytes())))
 	if got := s.Describe().Columns[1].Problem; !strings.Contains(got, "Nested is nested") {
 		t.Errorf("the nested column's problem is %q", got)
 	}
@@ -310,7 +310,7 @@ func TestLargePagesInPlace(t *testing.T) {
 				file := write(pq.Encoded(node, &pq.Plain), values, pq.Compression(c.codec), pq.DataPageVersion(1+layout%2), pq.PageBufferSize(1<<20))
 				tabletest.Equal(t, must(read(t, file, 1+layout)), [][]string{want})
 
-				s := must(Inspect(tabletest.File(t, "t.parquet", file)))
+				s := must(Inspect(table.Disk, tabletest.File(t, "t.parquet", file)))
 				r := must(s.Read(table.Whole, tabletest.All(s))).(*reader)
 				must(r.Next())
 				must(0, r.Close())

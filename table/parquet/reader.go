@@ -12,7 +12,8 @@ import (
 
 // A reader reads a range of rows, which need not fall on row groups or pages.
 type reader struct {
-	file         *table.File
+	file         table.File
+	path         string
 	groups       []format.RowGroup // The next row group and those after it.
 	from, to     int64
 	row, nextRow int64 // The next row to read, and the first of groups[0].
@@ -26,11 +27,11 @@ func (s source) Read(split table.Split, requests []table.Request) (table.Reader,
 	if err != nil {
 		return nil, err
 	}
-	file, err := table.OpenFile(s.Source)
+	file, err := s.store(s.Source)
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{file: file, groups: f.groups, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
+	r := &reader{file: file, path: s.Path, groups: f.groups, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
 	r.from, r.to = split.Range(f.rows)
 	r.row = r.from
 	shared := &inflater{}
@@ -50,7 +51,7 @@ func (r *reader) Next() (batch arrow.RecordBatch, err error) {
 	if r.row == r.to {
 		return nil, io.EOF
 	}
-	defer damaged(r.file.Name(), &err)
+	defer damaged(r.path, &err)
 	for r.row >= r.nextRow {
 		group := &r.groups[0]
 		if skip := r.row - r.nextRow; skip < group.NumRows {

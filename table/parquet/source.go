@@ -24,6 +24,7 @@ import (
 
 type source struct {
 	*proto.Source
+	store  table.Store
 	footer func() (*footer, error)
 }
 
@@ -34,13 +35,13 @@ type footer struct {
 }
 
 // Open returns the table that a description from [Inspect] or a survey describes.
-func Open(d *proto.Source) table.Source {
-	return source{d, sync.OnceValues(func() (*footer, error) { return readFooter(d) })}
+func Open(store table.Store, d *proto.Source) table.Source {
+	return source{d, store, sync.OnceValues(func() (*footer, error) { return readFooter(store, d) })}
 }
 
 // Inspect completes the description of a file from its footer.
-func Inspect(d *proto.Source) (table.Source, error) {
-	s := Open(d).(source)
+func Inspect(store table.Store, d *proto.Source) (table.Source, error) {
+	s := Open(store, d).(source)
 	f, err := s.footer()
 	if err != nil {
 		return nil, err
@@ -48,7 +49,7 @@ func Inspect(d *proto.Source) (table.Source, error) {
 	d.Rows = f.rows
 	for _, l := range f.leaves {
 		d.Columns = append(d.Columns, &proto.Column{
-			Name: l.name, Type: l.kind, Settled: !l.mayOverflow(), Problem: l.problem, Rounded: l.decimal,
+			Name: l.name, Type: l.kind, Settled: !l.mayOverflow(), Problem: l.problem, Rounded: l.decimal, Single: l.physical == format.Float,
 		})
 	}
 	return s, nil
@@ -97,8 +98,8 @@ func damaged(path string, err *error) {
 	}
 }
 
-func readFooter(d *proto.Source) (f *footer, err error) {
-	file, err := table.OpenFile(d)
+func readFooter(store table.Store, d *proto.Source) (f *footer, err error) {
+	file, err := store(d)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 func main() {
 	columnKernels()
+	narrowKernels()
 	rowKernels()
 	gramKernels()
 	tokenize()

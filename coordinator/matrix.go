@@ -1,0 +1,189 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/cofactor/cofactor/learn/linear"
+	"github.com/cofactor/cofactor/partition"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
+	"github.com/cofactor/cofactor/table"
+)
+
+// A Matrix is the sums of a job, or of one of its shards, from which models can
+// be fitted without the tables.
+type Matrix struct {
+	// Name stands for it in messages.
+	Name string
+	// Warnings are those of the scan that made it.
+	Warnings []string
+	saved    *proto.Matrix
+}
+
+// Scan sums the job's join, or its one shard.
+func Scan(ctx context.Context, job Job) (*Matrix, error) {
+	if job.Shards > 0 && job.Partition == partition.Hash {
+		return nil, UsageError{errors.New("a shard is a run of the largest table's rows, so --shard cannot go with --partition hash")}
+	}
+	return do(ctx, job, func(r *run) (*Matrix, error) {
+		t, err := r.sum(ctx, nil)
+		if err != nil {
+			return nil, err
+		}
+		m := &Matrix{saved: &proto.Matrix{Formula: r.Formula, From: r.From, Where: r.Where, Plan: t.Plan, Partial: t.partial()}}
+		for _, source := range t.Sources {
+			m.saved.Tables = append(m.saved.Tables, r.tables.nameOf(source))
+			source.Location, source.Upload = "", 0
+		}
+		if job.Shards > 1 {
+			m.saved.Shard = new(uint32(job.Shard))
+		} else if t.cofactor.Count().Hi == 0 {
+			return nil, t.emptiness()
+		} else {
+			m.Warnings = t.census().losses()
+		}
+		return m, nil
+	})
+}
+
+func (t *total) partial() *proto.Partial {
+	return &proto.Partial{Cofactor: t.cofactor.Encode(), Own: t.own, Replicated: t.replicated}
+}
+
+// Merge sums every shard of a job, given in any order.
+func Merge(shards []*Matrix) (*Matrix, error) {
+	shards = slices.SortedStableFunc(slices.Values(shards), func(a, b *Matrix) int { return cmp.Compare(a.saved.GetShard(), b.saved.GetShard()) })
+	first := shards[0]
+	merged, present := protobuf.CloneOf(first.saved), map[uint32]string{}
+	t := &total{plan: &plan{Plan: merged.Plan}}
+	for _, m := range shards {
+		if m.saved.Shard == nil && len(shards) > 1 {
+			return nil, fmt.Errorf("%s is a whole join, not a shard; merge takes the files that scan --shard writes", m.Name)
+		} else if err := reconcile(merged, m.saved); err != nil {
+			return nil, fmt.Errorf("%s and %s %w", first.Name, m.Name, err)
+		} else if other, ok := present[m.saved.GetShard()]; ok {
+			return nil, fmt.Errorf("%s and %s are both shard %d/%d", other, m.Name, m.saved.GetShard(), merged.Plan.Partitions)
+		} else if err := t.add(protobuf.CloneOf(m.saved.Partial)); errors.Is(err, errMismatch) {
+			return nil, fmt.Errorf("%s and %s %w", first.Name, m.Name, errGuesses)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", m.Name, err)
+		}
+		present[m.saved.GetShard()] = m.Name
+	}
+	for shard := uint32(0); merged.Shard != nil && shard < merged.Plan.Partitions; shard++ {
+		if _, ok := present[shard]; !ok {
+			return nil, fmt.Errorf("shard %d/%d is missing: only %d of the %[2]d shards were given", shard, merged.Plan.Partitions, len(shards))
+		}
+	}
+	merged.Shard, merged.Partial = nil, t.partial()
+	return &Matrix{saved: merged}, nil
+}
+
+var errGuesses = errors.New("are shards that read a CSV file differently, since its first rows are unlike the rest; scan every shard again with --survey")
+
+// reconcile checks that two shards are of one job, and gives the first the wider
+// of their types.
+func reconcile(a, b *proto.Matrix) error {
+	if a.Formula != b.Formula || a.From != b.From || a.Where != b.Where || !slices.Equal(a.Tables, b.Tables) {
+		return errors.New("are shards of different jobs: their formulas, joins or conditions differ")
+	} else if a.Plan.Partitions != b.Plan.Partitions {
+		return fmt.Errorf("are shards of different jobs: one is of %d and the other of %d", a.Plan.Partitions, b.Plan.Partitions)
+	}
+	for s, x := range a.Plan.Sources {
+		y := b.Plan.Sources[s]
+		if x.Size != y.Size || x.Fingerprint != y.Fingerprint || len(x.Columns) != len(y.Columns) || !slices.Equal(x.Csv.GetNa(), y.Csv.GetNa()) {
+			return fmt.Errorf("are shards of different jobs: their files for table %s, or their --na, differ", a.Tables[s])
+		} else if !slices.Equal(x.Csv.GetCuts(), y.Csv.GetCuts()) {
+			return errGuesses
+		}
+		for c, column := range x.Columns {
+			// Where whole numbers or no values were seen, reading them as floats would have changed nothing.
+			narrow, wide := min(column.Type, y.Columns[c].Type), max(column.Type, y.Columns[c].Type)
+			if narrow != wide && (narrow != table.Null && narrow != table.Int || wide != table.Int && wide != table.Float) {
+				return errGuesses
+			}
+			column.Type = wide
+		}
+	}
+	if !slices.EqualFunc(a.Plan.Nodes, b.Plan.Nodes, func(x, y *proto.Node) bool { return x.Name == y.Name && x.Parent == y.Parent }) {
+		return errGuesses
+	}
+	return nil
+}
+
+// described is a catalog of tables that are not there to be read.
+type described map[string]*proto.Source
+
+func (d described) Names() []string                            { return slices.Sorted(maps.Keys(d)) }
+func (d described) Inspect(name string) (*proto.Source, error) { return d[name], nil }
+
+// Fit fits a formula made of the matrix's terms, any of which may be its label.
+// An empty formula is the one that was scanned.
+func (m *Matrix) Fit(ctx context.Context, formula string) (*Result, error) {
+	saved, tables := m.saved, described{}
+	if saved.Shard != nil {
+		return nil, fmt.Errorf("%s is only shard %d/%d; merge all the shards first", m.Name, saved.GetShard(), saved.Plan.Partitions)
+	}
+	for s, name := range saved.Tables {
+		tables[name] = saved.Plan.Sources[s]
+	}
+	formula = cmp.Or(formula, saved.Formula)
+	p, err := parse(formula, saved.From, saved.Where, tables)
+	if err == nil {
+		err = p.checkLabel()
+	}
+	if err == nil {
+		err = p.bind(saved.Plan, m.Name)
+	}
+	t := &total{plan: p}
+	if err == nil {
+		err = t.add(protobuf.CloneOf(saved.Partial))
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := t.fit(ctx, formula)
+	if errors.Is(err, linear.ErrImprecise) {
+		return nil, fmt.Errorf("%s: %w; make it again with scan --precise", m.Name, err)
+	} else if err == nil && len(p.terms) < len(p.Numbers)+len(p.Categories) {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("this fits the rows that the scan kept, which miss no value of %s", saved.Formula))
+	}
+	return result, err
+}
+
+// bind finds the formula's terms in a plan that has already been run.
+func (p *plan) bind(run *proto.Plan, name string) error {
+	p.Plan = run
+	for _, occurrence := range p.join.Tables {
+		p.nodes = append(p.nodes, slices.IndexFunc(run.Nodes, func(n *proto.Node) bool { return n.Name == occurrence.Name }))
+	}
+	for _, term := range p.allTerms() {
+		index := p.find(term)
+		if index < 0 {
+			return fmt.Errorf("%s does not hold %s; it was scanned with %s", name, term.Name, list(slices.Concat(run.Numbers, run.Categories)))
+		}
+		p.place(term, index)
+	}
+	return nil
+}
+
+func (p *plan) find(term *query.Term) int {
+	for _, t := range append(term.Expr.Tables(), p.home(term)) {
+		n := p.Nodes[p.nodes[t]]
+		texts, places := p.Scans[n.Scan].Numbers, n.Numbers
+		if term.Categorical {
+			texts, places = p.Scans[n.Scan].Categories, n.Categories
+		}
+		if at := slices.Index(texts, term.Expr.String()); at >= 0 {
+			return int(places[at])
+		}
+	}
+	return -1
+}

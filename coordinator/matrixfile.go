@@ -1,0 +1,47 @@
+package coordinator
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+
+	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/cofactor/cofactor/proto"
+)
+
+// A matrix's file is the magic, the format's version in four little-endian
+// bytes, a Matrix message, and the SHA-256 of all those.
+const (
+	matrixMagic   = "COFACTOR"
+	matrixVersion = 1
+)
+
+// Encode returns the matrix as the contents of a file.
+func (m *Matrix) Encode() ([]byte, error) {
+	file := binary.LittleEndian.AppendUint32([]byte(matrixMagic), matrixVersion)
+	file, err := protobuf.MarshalOptions{Deterministic: true}.MarshalAppend(file, m.saved)
+	sum := sha256.Sum256(file)
+	return append(file, sum[:]...), err
+}
+
+// DecodeMatrix returns the matrix in a file of this name and contents.
+func DecodeMatrix(name string, file []byte) (*Matrix, error) {
+	rest, ok := bytes.CutPrefix(file, []byte(matrixMagic))
+	if !ok {
+		return nil, fmt.Errorf("%s is not a file that scan or merge wrote", name)
+	}
+	damaged := fmt.Errorf("%s is damaged or cut short; scan it again", name)
+	if len(rest) < 4+sha256.Size {
+		return nil, damaged
+	} else if version := binary.LittleEndian.Uint32(rest); version != matrixVersion {
+		return nil, fmt.Errorf("%s is in format %d, and this cofactor reads format %d; upgrade it", name, version, matrixVersion)
+	}
+	m, end := &Matrix{Name: name, saved: &proto.Matrix{}}, len(file)-sha256.Size
+	if sha256.Sum256(file[:end]) != [sha256.Size]byte(file[end:]) || protobuf.Unmarshal(rest[4:len(rest)-sha256.Size], m.saved) != nil ||
+		m.saved.Plan == nil || len(m.saved.Tables) != len(m.saved.Plan.Sources) {
+		return nil, damaged
+	}
+	return m, nil
+}

@@ -1,0 +1,52 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/cofactor/cofactor/proto"
+)
+
+// A Store opens the file of a source.
+type Store func(*proto.Source) (File, error)
+
+// A File is a source's open file. Close fails if it is no longer the one described.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// Disk is the Store of this process's own files.
+func Disk(source *proto.Source) (File, error) {
+	f, err := os.Open(source.Path)
+	if err != nil {
+		return nil, err
+	}
+	return Watch(f, source)
+}
+
+// Watch returns f as the file of a source, if it is still as described.
+func Watch(f *os.File, source *proto.Source) (File, error) {
+	w := watched{f, source}
+	if err := w.check(); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return w, nil
+}
+
+type watched struct {
+	*os.File
+	source *proto.Source
+}
+
+func (w watched) check() error {
+	info, err := w.Stat()
+	if err == nil && (info.Size() != w.source.Size || info.ModTime().UnixNano() != w.source.ModifiedNanos) {
+		err = fmt.Errorf("%s changed while it was being read", w.source.Path)
+	}
+	return err
+}
+
+func (w watched) Close() error { return errors.Join(w.check(), w.File.Close()) }
