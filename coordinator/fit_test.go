@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -141,6 +142,21 @@ func TestOnlyRoundingIsAliased(t *testing.T) {
 	}
 }
 
+func TestDroppedRowsChangeNothing(t *testing.T) {
+	for _, rows := range []int{30, 100_000} {
+		var want float64
+		for _, junk := range []float64{0, 1e15, 9.96921e36, -1e300} {
+			facts := generate("k,y,x", rows, func(i int, r *rand.Rand) []any {
+				x := r.NormFloat64()
+				return []any{i % 3, x + r.NormFloat64(), []float64{x, junk, junk}[i%3]}
+			})
+			got := fit(t, Job{Formula: "y ~ x", From: "facts JOIN kept USING (k)", Data: files(t, "facts", facts, "kept", "k\n0\n")}).Coefficients[1].Estimate
+			want = cmp.Or(want, got)
+			near(t, fmt.Sprint("the slope beside ", junk), got, want, 1e-12)
+		}
+	}
+}
+
 func TestRowsBeyondSixtyFourBits(t *testing.T) {
 	const n = 40_001
 	text := generate("x", n, func(i int, _ *rand.Rand) []any { return []any{i % 7} })
@@ -207,6 +223,7 @@ func TestBadJobsNameTheirCause(t *testing.T) {
 	data := files(t,
 		"a", "k,y,x,name,none,same\n1,1,0,p,,s\n2,3,1,q,,s\n3,2,2,r,,s\n", "b", "k,z,word\n1,5,u\n2,0,v\n7,-1,w\n", "c", "k,y\n8,1\n", "empty", "k\n",
 		"many", generate("y,id,stray", 20_000, func(i int, _ *rand.Rand) []any { return []any{i, fmt.Sprint("id", i), []any{i, "n/a"}[i/19_999]} }),
+		"padded", generate("y,x", 20_000, func(i int, _ *rand.Rand) []any { return []any{i, []any{i % 200, "007"}[i/19_999]} }),
 		"long", "k,y\n1.5,1\n9007199254740993,2\n")
 	for _, c := range []struct{ formula, from, where, want string }{
 		{"y ~ x", "", "", "--from"},
@@ -222,6 +239,7 @@ func TestBadJobsNameTheirCause(t *testing.T) {
 		{"y ~ C(name, ref='z')", "a", "", `name has no level "z"`},
 		{"y ~ id", "many", "", "id is a category with over 5000 levels"},
 		{"y ~ stray", "many", "", `line 20001 holds "n/a"`},
+		{"y ~ x", "padded", "", `line 20001 holds "007"`},
 		{"y ~ I(x * 1e200)", "a", "", "too large to square"},
 		{"y ~ z", "long JOIN b USING (k)", "", "long.csv, line 3: key k"},
 		{"x ~ 1", "a JOIN b ON a.k = b.k JOIN c ON c.k = b.z AND c.y = a.y", "", "form a cycle"},

@@ -11,7 +11,6 @@ import (
 	protobuf "google.golang.org/protobuf/proto"
 
 	"github.com/cofactor/cofactor/learn/linear"
-	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/table"
@@ -27,11 +26,9 @@ type Matrix struct {
 	saved    *proto.Matrix
 }
 
-// Scan sums the job's join, or its one shard.
+// Scan sums the job's join, or its one shard: a run of the largest table's rows,
+// whatever the job's Partition.
 func Scan(ctx context.Context, job Job) (*Matrix, error) {
-	if job.Shards > 0 && job.Partition == partition.Hash {
-		return nil, UsageError{errors.New("a shard is a run of the largest table's rows, so --shard cannot go with --partition hash")}
-	}
 	return do(ctx, job, func(r *run) (*Matrix, error) {
 		t, err := r.sum(ctx, nil)
 		if err != nil {

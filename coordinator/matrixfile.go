@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"io"
+	"os"
 
 	protobuf "google.golang.org/protobuf/proto"
 
@@ -26,12 +28,35 @@ func (m *Matrix) Encode() ([]byte, error) {
 	return append(file, sum[:]...), err
 }
 
-// DecodeMatrix returns the matrix in a file of this name and contents.
-func DecodeMatrix(name string, file []byte) (*Matrix, error) {
-	rest, ok := bytes.CutPrefix(file, []byte(matrixMagic))
-	if !ok {
+// MayReplace reports whether writing a matrix to path would destroy nothing but another.
+func MayReplace(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return err != nil || info.Mode().IsRegular()
+	}
+	return isMatrix(path)
+}
+
+func isMatrix(path string) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // Nothing was written.
+	start := make([]byte, len(matrixMagic))
+	_, err = io.ReadFull(file, start)
+	return err == nil && string(start) == matrixMagic
+}
+
+// ReadMatrix reads a file that holds what Encode gave.
+func ReadMatrix(name string) (*Matrix, error) {
+	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() && !isMatrix(name) {
 		return nil, fmt.Errorf("%s is not a file that scan or merge wrote", name)
 	}
+	file, err := os.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	rest := bytes.TrimPrefix(file, []byte(matrixMagic))
 	damaged := fmt.Errorf("%s is damaged or cut short; scan it again", name)
 	if len(rest) < 4+sha256.Size {
 		return nil, damaged

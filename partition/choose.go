@@ -108,3 +108,17 @@ func Choose(plan *proto.Plan, mode Mode, cluster *proto.Size) (reason string) {
 func has(n *proto.Node, variables []uint32) bool {
 	return !slices.ContainsFunc(variables, func(v uint32) bool { return !slices.Contains(n.Variables, v) })
 }
+
+// TaskBytes estimates the memory that one of a plan's sums takes.
+func TaskBytes(plan *proto.Plan) (bytes float64) {
+	for s, scan := range plan.Scans {
+		held := HeldBytes(plan.Sources[scan.Source], scan)
+		if Hashed(scan) {
+			held /= float64(plan.Partitions)
+		}
+		if s != int(plan.Nodes[0].Scan) {
+			bytes += held
+		}
+	}
+	return bytes
+}

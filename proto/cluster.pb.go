@@ -169,7 +169,7 @@ func (*Nothing) Descriptor() ([]byte, []int) {
 // A Member is what gossip says of a process.
 type Member struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
-	Protocol      uint32                 `protobuf:"varint,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	Protocol      string                 `protobuf:"bytes,1,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	Worker        bool                   `protobuf:"varint,2,opt,name=worker,proto3" json:"worker,omitempty"`
 	Address       string                 `protobuf:"bytes,3,opt,name=address,proto3" json:"address,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -206,11 +206,11 @@ func (*Member) Descriptor() ([]byte, []int) {
 	return file_cluster_proto_rawDescGZIP(), []int{2}
 }
 
-func (x *Member) GetProtocol() uint32 {
+func (x *Member) GetProtocol() string {
 	if x != nil {
 		return x.Protocol
 	}
-	return 0
+	return ""
 }
 
 func (x *Member) GetWorker() bool {
@@ -1633,7 +1633,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"\t\n" +
 	"\aNothing\"V\n" +
 	"\x06Member\x12\x1a\n" +
-	"\bprotocol\x18\x01 \x01(\rR\bprotocol\x12\x16\n" +
+	"\bprotocol\x18\x01 \x01(\tR\bprotocol\x12\x16\n" +
 	"\x06worker\x18\x02 \x01(\bR\x06worker\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\"\x17\n" +
 	"\x05JobId\x12\x0e\n" +

@@ -2,6 +2,7 @@ package query
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -49,10 +50,6 @@ func (c *checker) check(parsed *Expr) *Expr {
 			pattern.failSyntax("LIKE needs a pattern in single quotes")
 		}
 		e.args[0] = e.args[0].as(table.Text)
-	case "ifelse":
-		e.wants(3)
-		e.op = "CASE"
-		fallthrough
 	case "CASE", "coalesce":
 		e.choose()
 	case opNegate:
@@ -117,7 +114,10 @@ func (e *Expr) calculate() {
 	case unary[e.op] != nil:
 		e.wants(1)
 	case binary[e.op] != nil:
-		e.wants(2)
+		if e.wants(2); e.op == "%" && e.args[0].Type == table.Int && e.args[1].Type == table.Int {
+			e.Type = table.Int // Exact, so that long ids can be sampled.
+			return
+		}
 		if table.Temporal(e.args[0].Type) && table.Temporal(e.args[1].Type) {
 			unify(e.args)
 		}
@@ -159,6 +159,15 @@ func (e *Expr) adopt(beside table.Type) *Expr {
 	return e
 }
 
+// rounded gives a fraction the precision of the column that it stands beside,
+// so that 0.1 equals the 0.1 that was stored.
+func (e *Expr) rounded(beside *Expr) *Expr {
+	if single := float64(float32(e.real)); e.op == opLiteral && e.Type == table.Float && beside.single && !math.IsInf(single, 0) {
+		return &Expr{span: e.span, op: opLiteral, Type: table.Float, real: single}
+	}
+	return e
+}
+
 // unify casts values to one type, and returns it.
 func unify(values []*Expr) table.Type {
 	lead := values[0]
@@ -189,6 +198,7 @@ func unify(values []*Expr) table.Type {
 
 // compare leaves an Int beside a Float as it is, since they compare exactly.
 func (e *Expr) compare() {
+	e.args[0], e.args[1] = e.args[0].rounded(e.args[1]), e.args[1].rounded(e.args[0])
 	if unify(e.args) != table.Float {
 		return
 	}
@@ -203,7 +213,7 @@ func (e *Expr) compare() {
 func (e *Expr) member() *Expr {
 	subject, set := e.args[0], true
 	for i, item := range e.args[1:] {
-		item = item.adopt(subject.Type)
+		item = item.rounded(subject).adopt(subject.Type)
 		if subject.Type == table.Float && item.op == opLiteral && item.Type == table.Int && max(item.whole, -item.whole) <= 1<<53 {
 			item = &Expr{span: item.span, op: opLiteral, Type: table.Float, real: float64(item.whole)}
 		}

@@ -42,6 +42,16 @@ func (p *Program) compile(e *Expr) Evaluator {
 				out.Ints[i] = flag(!in[0].Valid.Has(i))
 			}
 		})
+	case e.op == "%" && e.Type == table.Int:
+		return p.strict(e, e.args, func(out *table.Vector, in []*table.Vector) {
+			for i, divisor := range in[1].Ints {
+				if divisor == 0 {
+					out.SetMissing(i)
+				} else {
+					out.Ints[i] = in[0].Ints[i] % divisor
+				}
+			}
+		})
 	case e.op == "IN":
 		return p.strict(e, e.args[:1], membership(e.args[1:]))
 	case e.op == "LIKE":

@@ -195,6 +195,10 @@ func (l *lexer) primary() *Expr {
 		e := l.primary().instant()
 		e.span = l.since(start)
 		return e
+	case l.is("(") && name.is("ifelse"): // As in R, a missing condition gives a missing result.
+		e := &Expr{span: name.span, op: "ifelse", args: l.arguments()}
+		e.wants(3)
+		return l.node(start, "CASE", e.args[0], e.args[1], l.node(start, "NOT", e.args[0]), e.args[2], l.node(start, opLiteral))
 	case l.is("(") && !name.quoted:
 		return l.node(start, strings.ToLower(name.typed()), l.arguments()...)
 	default:

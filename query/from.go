@@ -259,3 +259,19 @@ func keyType(a, b table.Type) table.Type {
 func (j *Join) IsKey(r Ref) bool {
 	return slices.ContainsFunc(j.equal, func(class []Ref) bool { return slices.Contains(class, r) })
 }
+
+// TablesIn returns those of a catalog's names that a FROM clause may use, without
+// opening any. It stops at a fault in the text, as [ParseJoin] would.
+func TablesIn(from string, names []string) (used []string) {
+	defer catch(new(error))
+	for l, operand, using := newLexer(from), true, false; l.kind != endToken; l.next() {
+		for _, name := range names {
+			if operand && l.kind == nameToken && strings.EqualFold(name, strings.Join(l.parts, ".")) && !slices.Contains(used, name) {
+				used = append(used, name)
+			}
+		}
+		using = l.is("USING") || using && !l.is(")")
+		operand = !using && l.is("JOIN", ",", "(")
+	}
+	return used
+}

@@ -78,6 +78,10 @@ func (l *lexer) next() token {
 		if r, _ := utf8.DecodeRuneInString(l.text[l.to:]); inName(r) {
 			l.failSyntax("a name that starts with a digit needs double quotes")
 		}
+	case strings.HasPrefix(rest, "--"):
+		l.failSyntax("comments are not supported; for two minus signs, put a space between them")
+	case strings.HasPrefix(rest, "%%"):
+		l.failSyntax("write %% for the remainder, which as in SQL has the sign of its left side")
 	case rest[0] == '\'':
 		l.kind, l.parts = stringToken, []string{l.enclosed()}
 	case startsName(rest):

@@ -59,5 +59,5 @@ func censusText(b *strings.Builder, census coordinator.Census) {
 		}
 		rows = append(rows, row)
 	}
-	align(b, rows)
+	align(b, rows, 1)
 }

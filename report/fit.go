@@ -72,7 +72,7 @@ func fitText(r *coordinator.Result) string {
 	for _, c := range r.Coefficients {
 		rows = append(rows, []string{c.Term, digits(c.Estimate, 6), digits(c.StdError, 4), digits(c.Statistic, 4), pValue(c.PValue), stars(c.PValue)})
 	}
-	align(&b, rows)
+	align(&b, rows, 1)
 	b.WriteString("---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1\n\n")
 	fmt.Fprintf(&b, "Residual standard error: %s on %s degrees of freedom (iid errors)\n", digits(r.Sigma, 4), comma(r.DFResidual))
 	if r.DFModel > 0 {

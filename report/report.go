@@ -20,6 +20,9 @@ const (
 	CSV  Format = "csv"
 )
 
+// Formats lists them all.
+var Formats = []Format{Text, JSON, CSV}
+
 // A number is null in JSON, and empty in CSV, if it is not finite.
 type number float64
 
@@ -44,12 +47,13 @@ func writeJSON(w io.Writer, v any) error {
 	return encoder.Encode(v)
 }
 
-// writeCSV writes rows whose first field is a name. A name that a spreadsheet
-// would run as a formula gets an apostrophe before it.
+// writeCSV puts an apostrophe before any text that a spreadsheet would run as a formula.
 func writeCSV(w io.Writer, rows [][]string) error {
 	for _, row := range rows {
-		if strings.IndexAny(strings.TrimLeft(row[0], " "), "=+-@\t\r") == 0 {
-			row[0] = "'" + row[0]
+		for i, field := range row {
+			if _, err := strconv.ParseFloat(field, 64); (i == 0 || err != nil) && strings.IndexAny(strings.TrimLeft(field, " "), "=+-@\t\r") == 0 {
+				row[i] = "'" + field
+			}
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)

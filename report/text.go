@@ -23,8 +23,8 @@ func Printable(s string) string {
 	return b.String()
 }
 
-// align writes rows as columns, the first to the left and the rest to the right.
-func align(b *strings.Builder, rows [][]string) {
+// align writes rows as columns, the first few to the left and the rest to the right.
+func align(b *strings.Builder, rows [][]string, left int) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for j := range row {
@@ -35,10 +35,10 @@ func align(b *strings.Builder, rows [][]string) {
 	for _, row := range rows {
 		line := ""
 		for j, cell := range row {
-			if gap := strings.Repeat(" ", widths[j]-uniseg.StringWidth(cell)); j == 0 {
-				line = cell + gap
+			if gap := strings.Repeat(" ", widths[j]-uniseg.StringWidth(cell)); j < left {
+				line += cell + gap + "  "
 			} else {
-				line += "  " + gap + cell
+				line += gap + cell + "  "
 			}
 		}
 		b.WriteString(strings.TrimRight(line, " ") + "\n")

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -16,14 +19,21 @@ examples of keys that do not match. It reads the tables, and takes as long as a 
 		Example: `  cofactor explain 'units ~ price' --data shop --from 'sales JOIN items USING (item)'
   cofactor explain --job shop/job.yaml`,
 	}
-	flags := addJobFlags(command)
+	j := addJobFlags(command)
+	j.addFormat(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
-		explanation, err := runJob(command, args, flags, coordinator.Explain)
-		if err != nil {
+		if err := j.resolve(command, args); err != nil {
 			return err
 		}
-		defer say(command.ErrOrStderr(), "warning", explanation.Warnings...)
-		return report.Explanation(command.OutOrStdout(), flags.format, explanation)
+		return j.run(command)
 	}
 	return command
+}
+
+func explain(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+	explanation, err := coordinator.Explain(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return render(explanation, explanation.Warnings, report.Explanation)
 }

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -21,14 +24,40 @@ intercept, C(a) for a category, poly(a, 3), log(a) and I(a / b). Text is categor
       --where "day >= '2024-03-01'" --format json
   cofactor fit --job shop/job.yaml`,
 	}
-	flags := addJobFlags(command)
+	j, summary := addJobFlags(command), ""
+	j.addFormat(command.Flags())
+	command.Flags().StringVar(&summary, "summary", "", "fit from the matrix in this `FILE`, which scan or merge wrote, and read no table")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		result, err := runJob(command, args, flags, coordinator.Fit)
+		if err := j.resolve(command, args); err != nil {
+			return err
+		} else if summary == "" {
+			return j.run(command)
+		}
+		for _, flag := range []string{"data", "from", "where", "na", "coordinator", "detach"} {
+			if command.Flags().Changed(flag) {
+				return usagef("--summary reads no table, so --%s cannot go with it", flag)
+			}
+		}
+		matrix, err := coordinator.ReadMatrix(summary)
 		if err != nil {
 			return err
 		}
-		defer say(command.ErrOrStderr(), "warning", result.Warnings...)
-		return report.Fit(command.OutOrStdout(), flags.format, result)
+		outcome, err := fitted(matrix.Fit(command.Context(), j.job.Formula))
+		if err != nil {
+			return err
+		}
+		return j.show(command, outcome)
 	}
 	return command
+}
+
+func fit(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+	return fitted(coordinator.Fit(ctx, job))
+}
+
+func fitted(result *coordinator.Result, err error) (*proto.Outcome, error) {
+	if err != nil {
+		return nil, err
+	}
+	return render(result, result.Warnings, report.Fit)
 }

@@ -1,7 +1,8 @@
 package main
 
 import (
-	"context"
+	"cmp"
+	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -11,72 +12,64 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/cofactor/cofactor/coordinator"
-	"github.com/cofactor/cofactor/partition"
+	"github.com/spf13/pflag"
+
+	"github.com/cofactor/cofactor/coordinator/client"
+	"github.com/cofactor/cofactor/factorise"
+	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/report"
 )
 
-// jobFlags are the flags of every command that reads tables.
-type jobFlags struct {
-	job    coordinator.Job
+// outputFlags say where a result goes.
+type outputFlags struct {
 	format report.Format
-	file   string
+	out    string // For a matrix.
 }
 
-func addJobFlags(command *cobra.Command) *jobFlags {
-	j, flags := &jobFlags{format: report.Text, job: coordinator.Job{Partition: partition.Auto}}, command.Flags()
-	flags.SortFlags = false
-	flags.StringArrayVar(&j.job.Data, "data", nil, "a folder of tables, a CSV or Parquet file, or NAME=FILE; repeat the flag for more `SOURCE`s (default .)")
-	flags.StringVar(&j.job.From, "from", "", "the `JOIN`, as a SQL FROM clause; needless with one table")
-	flags.StringVar(&j.job.Where, "where", "", "a SQL `CONDITION` on the rows")
-	flags.Var(choice(&j.format, report.Text, report.JSON, report.CSV), "format", "how to write the result")
-	flags.Var((*words)(&j.job.NA), "na", "the spellings of a missing value in CSV, between commas (default NA,NaN,NULL,\\N)")
-	flags.IntVar(&j.job.Threads, "threads", 0, "use `N` threads (default: every core)")
-	flags.Var((*size)(&j.job.Memory), "memory", "the memory to plan for, such as 8GB (default: what the machine or container grants)")
-	flags.Var(choice(&j.job.Partition, partition.Auto, partition.Hash, partition.Split), "partition", "how to divide the job")
-	flags.StringVar(&j.file, "job", "", "a YAML `FILE` whose keys are these flags, and formula; flags win")
-	command.Args = func(_ *cobra.Command, args []string) error {
-		if len(args) > 1 {
-			return fmt.Errorf("expected one formula but got %d arguments; put quotes around the formula, and around each flag's value", len(args))
-		}
-		return nil
-	}
-	return j
+func (o *outputFlags) addFormat(flags *pflag.FlagSet) {
+	o.format = report.Text
+	flags.Var(choice(&o.format, report.Formats...), "format", "how to write the result")
 }
 
-// resolve completes the job from the job file and the arguments.
-func (j *jobFlags) resolve(command *cobra.Command, args []string) (err error) {
-	if j.file != "" {
-		if j.job.Formula, err = readJobFile(j.file, command.Flags()); err != nil {
-			return err
-		}
+// clusterFlags say how to reach a coordinator.
+type clusterFlags struct{ address, secret string }
+
+func (c *clusterFlags) add(flags *pflag.FlagSet, address string) {
+	flags.StringVar(&c.address, "coordinator", address, "the `ADDRESS` of a cluster's coordinator")
+	addSecret(flags, &c.secret)
+}
+
+func addSecret(flags *pflag.FlagSet, folder *string) {
+	flags.StringVar(folder, "secret", "", "the `FOLDER` that cofactor secret wrote; without it, only loopback addresses are allowed")
+}
+
+// connect calls use with a client.
+func (c *clusterFlags) connect(command *cobra.Command, use func(*client.Client) error) error {
+	remote, err := client.Dial(c.address, c.secret)
+	if err != nil {
+		return err
 	}
-	if len(args) > 0 {
-		j.job.Formula = args[0]
-	}
-	if strings.TrimSpace(j.job.Formula) == "" {
-		return usagef("%s needs a formula, such as 'y ~ a + b'", command.Name())
-	} else if j.job.Threads < 0 || j.job.Threads > 4096 {
+	remote.Notify = func(message string) { say(command.ErrOrStderr(), "note", message) }
+	return errors.Join(use(remote), remote.Close())
+}
+
+// limitFlags say how much of the machine to use.
+type limitFlags struct{ factorise.Limits }
+
+func (l *limitFlags) add(flags *pflag.FlagSet) {
+	flags.IntVar(&l.Threads, "threads", 0, "use `N` threads (default: what the machine or container grants)")
+	flags.Var((*size)(&l.Memory), "memory", "the memory to plan for, such as 8GB (default: what the machine or container grants)")
+}
+
+// apply holds this process to the limits.
+func (l *limitFlags) apply() error {
+	if l.Threads < 0 || l.Threads > 4096 {
 		return usagef("--threads must be from 1 to 4096")
+	} else if l.Threads > 0 {
+		runtime.GOMAXPROCS(min(l.Threads, runtime.NumCPU()))
 	}
-	if j.job.Threads > 0 {
-		runtime.GOMAXPROCS(min(j.job.Threads, runtime.NumCPU()))
-	}
-	if j.job.Memory > 0 {
-		debug.SetMemoryLimit(j.job.Memory)
-	}
+	debug.SetMemoryLimit(cmp.Or(l.Memory, memory.Granted()) / 10 * 9)
 	return nil
-}
-
-// runJob runs the job that a command line gives, with a progress bar.
-func runJob[R any](command *cobra.Command, args []string, j *jobFlags, do func(context.Context, coordinator.Job) (*R, error)) (*R, error) {
-	if err := j.resolve(command, args); err != nil {
-		return nil, err
-	}
-	var hide func()
-	j.job.Progress, hide = showProgress(command.ErrOrStderr())
-	defer hide()
-	return do(command.Context(), j.job)
 }
 
 // oneOf is a flag that takes one of a few words.
@@ -127,5 +120,19 @@ func (s *size) Set(text string) error {
 		return fmt.Errorf("it must be a size of 1MB or more, such as 500MB or 8GiB")
 	}
 	*s = size(n)
+	return nil
+}
+
+// shard is a flag that takes I/N.
+type shard struct{ index, count *int }
+
+func (s shard) String() string { return "" }
+func (s shard) Type() string   { return "I/N" }
+
+func (s shard) Set(text string) error {
+	_, err := fmt.Sscanf(text+"\n", "%d/%d\n", s.index, s.count)
+	if err != nil || *s.index < 0 || *s.index >= *s.count || *s.count > 1e6 {
+		return errors.New("it must be I/N, with I from 0 to N-1 and N at most a million")
+	}
 	return nil
 }

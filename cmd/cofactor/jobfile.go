@@ -1,7 +1,10 @@
 package main
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -21,8 +24,11 @@ func readJobFile(path string, flags *pflag.FlagSet) (formula string, err error) 
 		return "", fmt.Errorf("--job: %w", err)
 	}
 	var entries map[string]yaml.Node
-	if err := yaml.Unmarshal(text, &entries); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if err := decoder.Decode(&entries); err != nil && !errors.Is(err, io.EOF) {
 		return "", usagef("%s: %w", path, err)
+	} else if decoder.Decode(new(yaml.Node)) == nil {
+		return "", usagef("%s has more than one YAML document; take out the --- between them", path)
 	}
 	if _, ok := entries["data"]; !ok && entries != nil {
 		entries["data"] = yaml.Node{Kind: yaml.ScalarNode, Value: "."}
@@ -40,11 +46,15 @@ func readJobFile(path string, flags *pflag.FlagSet) (formula string, err error) 
 			switch {
 			case value.Kind != yaml.ScalarNode:
 				return "", usagef("%s, line %d: %s takes one value", path, value.Line, key)
+			case tagged(text, value):
+				return "", usagef("%s, line %d: YAML takes a leading ! for a tag; put the value in quotes", path, value.Line)
 			case key == "formula":
 				formula = value.Value
 			case flag.Changed:
 			case key == "data":
 				err = flag.Value.Set(beside(path, value.Value))
+			case (key == "out" || key == "summary" || key == "secret") && !filepath.IsAbs(value.Value):
+				err = flag.Value.Set(filepath.Join(filepath.Dir(path), value.Value))
 			default:
 				err = flag.Value.Set(value.Value)
 			}
@@ -54,6 +64,16 @@ func readJobFile(path string, flags *pflag.FlagSet) (formula string, err error) 
 		}
 	}
 	return formula, nil
+}
+
+// tagged reports whether a value starts with a !, which the parser leaves no trace of.
+func tagged(text []byte, value *yaml.Node) bool {
+	lines := strings.Split(string(text), "\n")
+	if value.Line < 1 || value.Line > len(lines) {
+		return false
+	}
+	line := []rune(lines[value.Line-1])
+	return value.Column <= len(line) && line[value.Column-1] == '!'
 }
 
 // beside makes a source's path relative to the job file that names it.

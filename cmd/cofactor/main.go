@@ -26,13 +26,22 @@ const (
 	interrupted = 130
 )
 
+// errInterrupt is Ctrl-C, which alone cancels a job on a cluster.
+var errInterrupt = errors.New("interrupted")
+
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, func() {
-		stop()
-		time.Sleep(200 * time.Millisecond) // For work that cannot be cancelled, such as a large solve.
-		os.Exit(interrupted)
-	})
+	ctx, stop := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		cause := map[os.Signal]error{os.Interrupt: errInterrupt}[<-signals]
+		signal.Stop(signals) // A second signal ends the process at once.
+		stop(cause)
+		if !serving.Load() {
+			time.Sleep(500 * time.Millisecond) // For work that cannot be cancelled, such as a large solve.
+			os.Exit(interrupted)
+		}
+	}()
 	memory.PrepareHeap()
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -47,7 +56,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(fitCommand(), explainCommand(), exampleCommand())
+	root.AddGroup(&cobra.Group{ID: "models", Title: "Models:"}, &cobra.Group{ID: "cluster", Title: "Cluster:"})
+	for group, commands := range map[string][]*cobra.Command{
+		"models":  {fitCommand(), explainCommand(), scanCommand(), mergeCommand(), exampleCommand()},
+		"cluster": {coordinatorCommand(), workerCommand(), secretCommand(), workersCommand(), jobsCommand()},
+	} {
+		for _, command := range commands {
+			command.GroupID = group
+			root.AddCommand(command)
+		}
+	}
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

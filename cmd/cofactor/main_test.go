@@ -87,6 +87,8 @@ func TestExitStatus(t *testing.T) {
 		{[]string{"fit", "y ~ x", "--memory", "8"}, misused, "500MB"},
 		{[]string{"fit", "y ~ x +", "--data", data}, misused, "  y ~ x +\n         ^"},
 		{[]string{"fit", "--job", write(t, "job.yaml", "formula: y ~ x\nfrm: t\n")}, misused, "line 2: frm"},
+		{[]string{"fit", "--job", write(t, "job.yaml", "formula: y ~ x\nwhere: ! (x > 1)\n")}, misused, "line 2: YAML takes a leading !"},
+		{[]string{"fit", "y ~ x", "--data", data, "--where", "x > 1 -- 5"}, misused, "comments are not supported"},
 		{[]string{"fit", "y ~ xx", "--data", data}, failed, "did you mean x?"},
 		{[]string{"fit", "y ~ x", "--data", data + "s"}, failed, "no file or folder"},
 	} {

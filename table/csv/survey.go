@@ -37,7 +37,8 @@ type evidence struct {
 	// Numbers and dates, words that resemble them, and other words.
 	values, lookalikes, words int64
 	firstWord                 *sighting
-	padded                    bool // Some digits have a leading zero, so they are codes.
+	// Digits with a leading zero. If there are more than a stray few, the column holds codes.
+	padded int64
 }
 
 type sighting struct {
@@ -106,8 +107,7 @@ func (e *evidence) see(field []byte, offset int64, na []string) {
 		e.values++
 		return
 	case len(bytes.Trim(text, "0123456789")) == 0:
-		e.padded = true
-		return
+		e.padded++
 	case resemblesValue(text):
 		e.lookalikes++
 	default:
@@ -125,7 +125,7 @@ func resemblesValue(text []byte) bool {
 
 func (e *evidence) merge(later *evidence) {
 	e.kind = widen(e.kind, later.kind)
-	e.padded, e.other, e.empty = e.padded || later.padded, e.other || later.other, e.empty || later.empty
+	e.padded, e.other, e.empty = e.padded+later.padded, e.other || later.other, e.empty || later.empty
 	e.values, e.lookalikes, e.words = e.values+later.values, e.lookalikes+later.lookalikes, e.words+later.words
 	if e.bareNA == nil {
 		e.bareNA = later.bareNA
@@ -143,7 +143,7 @@ func (v *survey) describe(d *proto.Source, whole bool) {
 		if e.kind != table.Text {
 			continue
 		}
-		if e.firstWord != nil && !e.padded && e.values+e.lookalikes > e.words {
+		if e.firstWord != nil && 1000*e.padded <= e.values && e.values+e.lookalikes > e.words {
 			column.Doubt = fmt.Sprintf("%s holds %q", v.source.place(e.firstWord.offset), e.firstWord.text)
 		}
 		switch {

@@ -1,0 +1,162 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/moby/sys/atomicwriter"
+	"github.com/spf13/cobra"
+
+	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/coordinator/client"
+	"github.com/cofactor/cofactor/partition"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/report"
+)
+
+// jobFlags are the flags of every command that reads tables.
+type jobFlags struct {
+	outputFlags
+	limits  limitFlags
+	cluster clusterFlags
+	job     coordinator.Job
+	file    string
+	detach  bool
+}
+
+func addJobFlags(command *cobra.Command) *jobFlags {
+	j, flags := &jobFlags{job: coordinator.Job{Partition: partition.Auto}}, command.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&j.job.Data, "data", nil, "a folder of tables, a CSV or Parquet file, or NAME=FILE; repeat the flag for more `SOURCE`s (default .)")
+	flags.StringVar(&j.job.From, "from", "", "the `JOIN`, as a SQL FROM clause; needless with one table")
+	flags.StringVar(&j.job.Where, "where", "", "a SQL `CONDITION` on the rows")
+	flags.Var((*words)(&j.job.NA), "na", "the spellings of a missing value in CSV, between commas (default NA,NaN,NULL,\\N)")
+	flags.StringVar(&j.file, "job", "", "a YAML `FILE` whose keys are these flags, and formula; flags win")
+	j.limits.add(flags)
+	flags.Var(choice(&j.job.Partition, partition.Auto, partition.Hash, partition.Split), "partition", "how to divide the job")
+	j.cluster.add(flags, "")
+	flags.BoolVar(&j.detach, "detach", false, "submit the job to the coordinator, print its ID and return")
+	command.Args = func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 {
+			return fmt.Errorf("expected one formula but got %d arguments; put quotes around the formula, and around each flag's value", len(args))
+		}
+		return nil
+	}
+	return j
+}
+
+// resolve completes the job from the job file and the arguments.
+func (j *jobFlags) resolve(command *cobra.Command, args []string) (err error) {
+	if j.file != "" {
+		if j.job.Formula, err = readJobFile(j.file, command.Flags()); err != nil {
+			return err
+		}
+	}
+	if len(args) > 0 {
+		j.job.Formula = args[0]
+	}
+	j.job.Threads, j.job.Memory = j.limits.Threads, j.limits.Memory
+	return j.limits.apply()
+}
+
+// run runs the job, here or on a cluster, and shows its outcome.
+func (j *jobFlags) run(command *cobra.Command) error {
+	ctx := command.Context()
+	switch {
+	case strings.TrimSpace(j.job.Formula) == "":
+		return usagef("%s needs a formula, such as 'y ~ a + b'", command.Name())
+	case j.detach && j.cluster.address == "":
+		return usagef("--detach needs --coordinator")
+	case j.cluster.address == "":
+		progress, hide := showProgress(command.ErrOrStderr())
+		j.job.Progress = progress
+		outcome := execute(ctx, command.Name(), j.job)
+		hide()
+		return j.show(command, outcome)
+	}
+	return j.cluster.connect(command, func(c *client.Client) error {
+		id, err := c.Submit(ctx, command.Name(), j.job)
+		if err != nil {
+			return err
+		} else if j.detach {
+			_, err := fmt.Fprintln(command.OutOrStdout(), id)
+			return err
+		}
+		if err = j.await(command, c, id); errors.Is(context.Cause(ctx), errInterrupt) {
+			brief, cancel := context.WithTimeout(context.Background(), 400*time.Millisecond)
+			defer cancel()
+			_ = c.Cancel(brief, id) // It may just have ended.
+		}
+		return err
+	})
+}
+
+// await shows the outcome of a job on a cluster, once it has one.
+func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string) error {
+	progress, hide := showProgress(command.ErrOrStderr())
+	outcome, err := c.Wait(command.Context(), id, progress)
+	if hide(); err != nil {
+		return err
+	}
+	return o.show(command, outcome)
+}
+
+// execute runs a command that reads tables, on one machine or as a cluster's coordinator.
+func execute(ctx context.Context, command string, job coordinator.Job) *proto.Outcome {
+	do := map[string]func(context.Context, coordinator.Job) (*proto.Outcome, error){"fit": fit, "explain": explain, "scan": scan}[command]
+	if do == nil {
+		return &proto.Outcome{Error: fmt.Appendf(nil, "this coordinator has no command %.40q", command)}
+	}
+	outcome, err := do(ctx, job)
+	if _, usage := errors.AsType[coordinator.UsageError](err); err != nil {
+		return &proto.Outcome{Error: []byte(err.Error()), Usage: usage}
+	}
+	return outcome
+}
+
+func newOutcome(warnings []string) *proto.Outcome {
+	outcome := &proto.Outcome{Outputs: map[string][]byte{}}
+	for _, warning := range warnings {
+		outcome.Warnings = append(outcome.Warnings, []byte(warning))
+	}
+	return outcome
+}
+
+// render writes a result in every format, since whoever waits for it may want any.
+func render[R any](result R, warnings []string, write func(io.Writer, report.Format, R) error) (*proto.Outcome, error) {
+	outcome := newOutcome(warnings)
+	for _, format := range report.Formats {
+		var b bytes.Buffer
+		if err := write(&b, format, result); err != nil {
+			return nil, err
+		}
+		outcome.Outputs[string(format)] = b.Bytes()
+	}
+	return outcome, nil
+}
+
+func (o *outputFlags) show(command *cobra.Command, outcome *proto.Outcome) (err error) {
+	switch matrix := outcome.Outputs[matrixOutput]; {
+	case outcome.Usage:
+		return usagef("%s", outcome.Error)
+	case outcome.Error != nil:
+		return errors.New(string(outcome.Error))
+	case matrix != nil && o.out == "":
+		return usagef("the job is a scan, so say where its matrix goes with --out")
+	case matrix != nil:
+		if err = atomicwriter.WriteFile(o.out, matrix, 0o644); err != nil {
+			return fmt.Errorf("--out %s: %w", o.out, err)
+		}
+	default:
+		_, err = command.OutOrStdout().Write(outcome.Outputs[string(o.format)])
+	}
+	for _, warning := range outcome.Warnings {
+		say(command.ErrOrStderr(), "warning", string(warning))
+	}
+	return err
+}

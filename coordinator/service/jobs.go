@@ -1,0 +1,220 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/partition"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/proto/link"
+)
+
+// maxJobBytes bounds a job's description.
+const maxJobBytes = 16 << 20
+
+var (
+	validID      = regexp.MustCompile(`^[a-z0-9]{8,32}$`)
+	errCancelled = errors.New("the job was cancelled")
+)
+
+// A job is one that has no outcome yet. It is the catalog and the cluster of its own run.
+type job struct {
+	service *service
+	record  *proto.Record
+	cancel  context.CancelCauseFunc
+	ended   chan struct{}
+	batch   *batch
+}
+
+func (j *job) Names() []string { return j.record.Job.Names }
+
+func (j *job) Find(name string) (*proto.Source, error) {
+	if source := j.record.Job.Tables[name]; source != nil {
+		return source, nil
+	}
+	return nil, fmt.Errorf("table %s was not sent with the job", name)
+}
+
+func (s *service) Submit(stream grpc.ClientStreamingServer[proto.Piece, proto.Nothing]) error {
+	record := &proto.Record{Job: &proto.Job{}, SubmittedNanos: time.Now().UnixNano()}
+	if err := link.Receive(stream, record.Job, maxJobBytes); err != nil {
+		return status.Error(codes.InvalidArgument, err.Error())
+	} else if !validID.MatchString(record.Job.Id) {
+		return status.Error(codes.InvalidArgument, "a job's id is 8 to 32 small letters and digits")
+	}
+	admitted, err := s.journal.admit(record, stream)
+	if err != nil {
+		return err
+	} else if admitted {
+		s.launch(record)
+	}
+	return stream.SendAndClose(&proto.Nothing{})
+}
+
+// resume launches the journal's unfinished jobs.
+func (s *service) resume() error {
+	records, err := s.journal.records()
+	for _, record := range records {
+		if record.EndedNanos == 0 {
+			s.launch(record)
+		}
+	}
+	return err
+}
+
+func (s *service) launch(record *proto.Record) {
+	s.locked(func() {
+		if s.ctx.Err() != nil {
+			return
+		}
+		ctx, cancel := context.WithCancelCause(s.ctx)
+		j := &job{service: s, record: record, cancel: cancel, ended: make(chan struct{})}
+		s.jobs[record.Job.Id] = j
+		s.Log.Info("job started", "job", record.Job.Id, "command", record.Job.Command)
+		s.busy.Go(func() {
+			defer cancel(nil)
+			j.run(ctx)
+		})
+	})
+}
+
+func (j *job) run(ctx context.Context) {
+	s, spec := j.service, j.record.Job
+	var outcome *proto.Outcome
+	err := parallel.Do(ctx, 1, 1, func(ctx context.Context, _ int) error { // For its guard: a job that panics must not end the rest.
+		outcome = s.options.Execute(ctx, spec.Command, coordinator.Job{
+			Formula: spec.Formula, From: spec.From, Where: spec.Where, Data: spec.Data, NA: spec.Na, Partition: partition.Mode(spec.Partition),
+			Precise: spec.Precise, Survey: spec.Survey, Shard: int(spec.Shard), Shards: int(spec.Shards), Catalog: j, Cluster: j,
+		})
+		return nil
+	})
+	record := &proto.Record{Job: spec, SubmittedNanos: j.record.SubmittedNanos, EndedNanos: time.Now().UnixNano(), State: proto.State_STATE_DONE}
+	switch {
+	case errors.Is(context.Cause(ctx), errCancelled):
+		record.State, outcome = proto.State_STATE_CANCELLED, &proto.Outcome{Error: []byte(errCancelled.Error())}
+	case ctx.Err() != nil:
+		return // The coordinator is stopping, and the job will resume.
+	case err != nil:
+		record.State, outcome = proto.State_STATE_FAILED, &proto.Outcome{Error: []byte(err.Error())}
+	case outcome.Error != nil:
+		record.State = proto.State_STATE_FAILED
+	}
+	if err := s.journal.end(record, outcome); err != nil {
+		s.Log.Error("cannot record a job's outcome", "job", spec.Id, "cause", err)
+	}
+	s.locked(func() {
+		delete(s.jobs, spec.Id)
+		for _, a := range s.workers {
+			a.Post(&proto.Order{Kind: &proto.Order_Release{Release: spec.Id}})
+		}
+	})
+	close(j.ended)
+	s.ended.WithLabelValues(record.State.Word()).Inc()
+	s.Log.Info("job ended", "job", spec.Id, "state", record.State.Word(), "took", time.Duration(record.EndedNanos-record.SubmittedNanos))
+}
+
+func describe(r *proto.Record) *proto.Status {
+	return &proto.Status{Id: r.Job.Id, Command: r.Job.Command, Formula: r.Job.Formula, State: r.State, SubmittedNanos: r.SubmittedNanos, EndedNanos: r.EndedNanos}
+}
+
+// status needs the lock.
+func (j *job) status() *proto.Status {
+	now := describe(j.record)
+	if j.batch != nil {
+		if now.Progress = j.batch.progress(); j.service.scheduler.Waiting(&j.batch.Batch) {
+			now.State = proto.State_STATE_WAITING
+		}
+	}
+	return now
+}
+
+func (s *service) live(id string) (j *job) {
+	s.locked(func() { j = s.jobs[id] })
+	return j
+}
+
+func (s *service) Wait(id *proto.JobId, stream grpc.ServerStreamingServer[proto.Piece]) error {
+	for j := s.live(id.Id); j != nil; j = s.live(id.Id) {
+		select {
+		case <-j.ended:
+		case <-stream.Context().Done():
+			return stream.Context().Err()
+		case <-time.After(200 * time.Millisecond):
+			var now *proto.Status
+			s.locked(func() { now = j.status() })
+			if err := link.Send(stream, now); err != nil {
+				return err
+			}
+		}
+	}
+	record, outcome, err := s.journal.ended(id.Id)
+	if err != nil {
+		return s.explain(id.Id, err)
+	}
+	final := describe(record)
+	final.Outcome = outcome
+	return link.Send(stream, final)
+}
+
+func (s *service) explain(id string, err error) error {
+	if errors.Is(err, errUnknown) {
+		return status.Errorf(codes.NotFound, "there is no job %.40q; an outcome is kept for %v", id, s.options.Keep)
+	}
+	return err
+}
+
+func (s *service) Cancel(ctx context.Context, id *proto.JobId) (*proto.Nothing, error) {
+	if j := s.live(id.Id); j != nil {
+		j.cancel(errCancelled)
+		select {
+		case <-j.ended:
+		case <-ctx.Done():
+		}
+	}
+	record, _, err := s.journal.ended(id.Id)
+	if err != nil {
+		return nil, s.explain(id.Id, err)
+	} else if record.State != proto.State_STATE_CANCELLED {
+		return nil, status.Errorf(codes.FailedPrecondition, "job %s has already ended", id.Id)
+	}
+	return &proto.Nothing{}, nil
+}
+
+func (s *service) Jobs(context.Context, *proto.Nothing) (*proto.JobList, error) {
+	const most, longest = 1000, 500 // So that the list fits in one message.
+	records, err := s.journal.records()
+	all := map[string]*proto.Status{}
+	for _, record := range records {
+		all[record.Job.Id] = describe(record)
+	}
+	s.locked(func() {
+		for id, j := range s.jobs {
+			all[id] = j.status()
+		}
+	})
+	jobs := slices.SortedFunc(maps.Values(all), func(a, b *proto.Status) int { return cmp.Compare(a.SubmittedNanos, b.SubmittedNanos) })
+	for _, j := range jobs {
+		j.Formula = fmt.Sprintf("%.*s", longest, j.Formula)
+	}
+	return &proto.JobList{Jobs: jobs[max(0, len(jobs)-most):]}, err
+}
+
+func (s *service) Read(_ context.Context, r *proto.Range) (*proto.Piece, error) {
+	if s.live(r.Job) == nil || r.Length > link.PieceBytes {
+		return nil, status.Error(codes.NotFound, "no such upload")
+	}
+	data, err := s.journal.read(r)
+	return &proto.Piece{Data: data}, err
+}
