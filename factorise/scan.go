@@ -120,7 +120,7 @@ func (l *lane[T]) run(ctx context.Context, emit func(*block[T]) error) (err erro
 		if closed := reader.Close(); closed != nil || errors.Is(err, io.EOF) {
 			err = closed
 		} else if errors.Is(err, table.ErrStale) {
-			err = StaleError{l.Scan.Source}
+			err = StaleError{l.Source}
 		}
 	}()
 	viewer, done := table.NewViewer(l.program.Requests()), 0.0

@@ -43,17 +43,13 @@ func (s *Scheduler) give(w *Worker) bool {
 	return true
 }
 
-func (s *Scheduler) fill(w *Worker) {
-	for s.give(w) {
-	}
-}
-
-// fillAll gives tasks to the least busy workers first.
-func (s *Scheduler) fillAll() {
-	for busy := range Slots {
-		for _, w := range s.workers {
-			if len(w.running) == busy {
-				s.give(w)
+// fill gives tasks to the least busy workers first, until none can take more.
+func (s *Scheduler) fill() {
+	for given := true; given; {
+		given = false
+		for busy := range Slots {
+			for _, w := range s.workers {
+				given = len(w.running) == busy && s.give(w) || given
 			}
 		}
 	}

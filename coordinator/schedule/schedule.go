@@ -133,7 +133,7 @@ func (b *Batch) Done() int { return b.Tasks - b.left[0] - b.left[1] }
 // Join adds a worker.
 func (s *Scheduler) Join(w *Worker) {
 	s.workers = append(s.workers, w)
-	s.fill(w)
+	s.fill()
 }
 
 // Drain gives a worker no more tasks.
@@ -149,7 +149,7 @@ func (s *Scheduler) Leave(w *Worker) {
 		b.shunned = nil
 		b.reshuffle(w)
 	}
-	s.fillAll()
+	s.fill()
 }
 
 // Submit adds a batch.
@@ -166,14 +166,14 @@ func (s *Scheduler) Submit(b *Batch) {
 	}
 	s.batches = append(s.batches, b)
 	s.conclude(b)
-	s.fillAll()
+	s.fill()
 }
 
 // Cancel ends a batch, unless it has ended.
 func (s *Scheduler) Cancel(b *Batch, cause error) {
 	if slices.Contains(s.batches, b) {
 		s.finish(Finish{b, -1, cause})
-		s.fillAll()
+		s.fill()
 	}
 }
 
@@ -186,10 +186,10 @@ func (s *Scheduler) Done(a *Attempt) {
 	t.done, t.holder = true, a.Worker
 	b.left[kind]--
 	b.durations[kind] = append(b.durations[kind], s.now-a.started)
-	if s.conclude(b) || rivals || kind == 0 && b.left[0] == 0 {
-		s.fillAll()
-	} else {
-		s.fill(a.Worker)
+	if s.conclude(b) || rivals || kind == 0 && b.left[0] == 0 || len(s.batches) > 1 {
+		s.fill()
+	} else { // Only this worker's prospects have changed.
+		s.give(a.Worker)
 	}
 }
 
@@ -205,7 +205,7 @@ func (s *Scheduler) Failed(a *Attempt) {
 		b.queues[kind] = slices.DeleteFunc(queue, func(t int) bool { return t >= b.failed })
 	}
 	s.conclude(b)
-	s.fillAll()
+	s.fill()
 }
 
 // Lost takes a running attempt's report that it could not go on. If that was for
@@ -226,7 +226,7 @@ func (s *Scheduler) Lost(a *Attempt, cause string, holder *Worker) {
 		b.reshuffle(holder)
 	}
 	s.lose(a, cause)
-	s.fillAll()
+	s.fill()
 }
 
 // Tick tells the time, which only goes forward.
@@ -247,7 +247,7 @@ func (s *Scheduler) Tick(now time.Duration) {
 			s.speculate(b)
 		}
 	}
-	s.fillAll()
+	s.fill()
 }
 
 // Waiting reports whether there is no worker that b could run on.

@@ -72,7 +72,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	proto.RegisterCoordinatorServer(s.Server, s)
-	if err := s.Member.Serve(false, func() bool { return ctx.Err() == nil }); err != nil {
+	if err := s.Serve(false, func() bool { return ctx.Err() == nil }); err != nil {
 		return err
 	}
 	// Counting ticks, a coordinator that was paused does not find its patience spent.

@@ -138,6 +138,9 @@ type placedError struct {
 func (e placedError) Error() string { return e.source.place(e.offset) + ": " + e.cause }
 
 func (r *records) errorAt(position int, format string, args ...any) error {
+	if s := r.source; r.in.from > s.Csv.Body && len(s.Csv.Cuts) == 0 && !s.compressed() {
+		return table.ErrStale // The split may have begun inside quotes; a survey will tell.
+	}
 	return placedError{r.source, r.base + int64(position), fmt.Sprintf(format, args...)}
 }
 

@@ -65,7 +65,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	s.fetched = metrics.NewCounter(prometheus.CounterOpts{Name: "cofactor_worker_fetched_bytes_total", Help: "Shuffled bytes fetched from other workers."})
 	metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: "cofactor_worker_running_tasks", Help: "Tasks running."}, func() float64 { return float64(s.running.Load()) })
 	proto.RegisterWorkerServer(s.Server, s)
-	if err := s.Member.Serve(true, s.ready); err != nil {
+	if err := s.Serve(true, s.ready); err != nil {
 		return err
 	}
 	<-ctx.Done()
