@@ -14,16 +14,14 @@ from pathlib import Path
 
 from pyspark import SparkConf, SparkContext, SparkFiles
 
-MISUSED = 2  # cofactor's exit code for a job that no retry can mend.
-
 
 def scan(program: str, arguments: list[str], shard: int, shards: int) -> bytes | str:
-    """Return one shard's matrix, or what is wrong with the job. Raise for a failure that Spark should retry."""
+    """Return one shard's matrix, or cofactor's account of what is wrong. Raise if it was killed, so that Spark tries again."""
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "shard.cof")
         command = [SparkFiles.get(program), "scan", f"--shard={shard}/{shards}", f"--out={out}", *arguments]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-        if done.returncode == MISUSED:
+        if done.returncode in (1, 2):
             return done.stderr
         if done.returncode != 0:
             raise RuntimeError(f"shard {shard} ended with status {done.returncode}: {done.stderr}")
@@ -56,7 +54,7 @@ def main() -> int:
         for file, matrix in zip(files, matrices, strict=True):
             if isinstance(matrix, str):
                 sys.stderr.write(matrix)
-                return MISUSED
+                return 1
             file.write_bytes(matrix)
         merged = options.out or Path(folder, "all.cof")
         merge = subprocess.run([program, "merge", f"--out={merged}", *files], stderr=subprocess.PIPE, check=False)

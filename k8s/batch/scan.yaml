@@ -18,7 +18,7 @@ spec:
   podFailurePolicy:
     rules:
       - {action: Ignore, onPodConditions: [{type: DisruptionTarget, status: "True"}]}
-      - {action: FailJob, onExitCodes: {operator: In, values: [2]}} # A mistake in the job, which no retry mends.
+      - {action: FailJob, onExitCodes: {operator: In, values: [2]}} # Wrong usage, which no retry mends.
   template:
     metadata:
       labels: {app.kubernetes.io/name: cofactor, app.kubernetes.io/component: scan}
