@@ -21,7 +21,8 @@ import (
 type Matrix struct {
 	// Name stands for it in messages.
 	Name string
-	// Warnings are those of the scan that made it.
+	// Census and Warnings are set by a scan of a whole join.
+	Census   *Census
 	Warnings []string
 	saved    *proto.Matrix
 }
@@ -44,7 +45,8 @@ func Scan(ctx context.Context, job Job) (*Matrix, error) {
 		} else if t.cofactor.Count().Hi == 0 {
 			return nil, t.emptiness()
 		} else {
-			m.Warnings = t.census().losses()
+			m.Census = new(t.census())
+			m.Warnings = m.Census.losses()
 		}
 		return m, nil
 	})
@@ -122,16 +124,19 @@ func (d described) Names() []string                            { return slices.S
 func (d described) Inspect(name string) (*proto.Source, error) { return d[name], nil }
 
 // Fit fits a formula made of the matrix's terms, any of which may be its label.
-// An empty formula is the one that was scanned.
-func (m *Matrix) Fit(ctx context.Context, formula string) (*Result, error) {
+// What the job leaves empty is as it was scanned.
+func (m *Matrix) Fit(ctx context.Context, job Job) (*Result, error) {
 	saved, tables := m.saved, described{}
 	if saved.Shard != nil {
 		return nil, fmt.Errorf("%s is only shard %d/%d; merge all the shards first", m.Name, saved.GetShard(), saved.Plan.Partitions)
+	} else if cmp.Or(job.From, saved.From) != saved.From || cmp.Or(job.Where, saved.Where) != saved.Where ||
+		job.NA != nil && slices.ContainsFunc(saved.Plan.Sources, func(s *proto.Source) bool { return s.Csv != nil && !slices.Equal(s.Csv.Na, job.NA) }) {
+		return nil, UsageError{fmt.Errorf("%s holds sums, not rows, so --from, --where and --na cannot differ from those of its scan", m.Name)}
 	}
 	for s, name := range saved.Tables {
 		tables[name] = saved.Plan.Sources[s]
 	}
-	formula = cmp.Or(formula, saved.Formula)
+	formula := cmp.Or(job.Formula, saved.Formula)
 	p, err := parse(formula, saved.From, saved.Where, tables)
 	if err == nil {
 		err = p.checkLabel()

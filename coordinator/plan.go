@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,13 @@ type plan struct {
 	// Why the job is partitioned as it is.
 	reason  string
 	cluster *proto.Size
+}
+
+// Check finds the faults in a job that show without summing its tables.
+func Check(ctx context.Context, job Job) error {
+	job.Survey = false
+	_, err := do(ctx, job, (*run).plan)
+	return err
 }
 
 // plan checks the job against its tables. An error that may come from a wrong

@@ -29,6 +29,7 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 	}
 	n.index = keys.NewIndex(len(n.key), rows)
 	n.index.Reserve(box, rows)
+	n.counts = memory.Make[T](min(rows, n.index.Room()))[:0]
 
 	// Profiles serve only to pair this subtree's categories with others.
 	var sources []source

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"io"
 	"math/big"
 	"strings"
 
@@ -9,6 +10,26 @@ import (
 
 	"github.com/cofactor/cofactor/coordinator"
 )
+
+// Census writes what became of each table's rows in a join.
+func Census(w io.Writer, format Format, census coordinator.Census) error {
+	switch tables := tablesJSON(census, false); format {
+	case JSON:
+		return writeJSON(w, map[string]any{"rows": census.Rows, "tables": tables})
+	case CSV:
+		rows := [][]string{{"name", "rows", "filtered", "missing", "unmatched", "used", "multiplied"}}
+		for _, t := range tables {
+			rows = append(rows, []string{
+				t.Name, fmt.Sprint(t.Rows), fmt.Sprint(t.Filtered), fmt.Sprint(t.Missing), fmt.Sprint(t.Unmatched), fmt.Sprint(t.Used), t.Multiplied.String(),
+			})
+		}
+		return writeCSV(w, rows)
+	}
+	var b strings.Builder
+	censusText(&b, census)
+	_, err := io.WriteString(w, b.String())
+	return err
+}
 
 type tableJSON struct {
 	Name       string          `json:"name"`

@@ -18,13 +18,7 @@ func Explanation(w io.Writer, format Format, e *coordinator.Explanation) error {
 	case JSON:
 		return writeJSON(w, newExplanationJSON(e))
 	case CSV:
-		rows := [][]string{{"name", "rows", "filtered", "missing", "unmatched", "used", "multiplied"}}
-		for _, t := range tablesJSON(e.Census, false) {
-			rows = append(rows, []string{
-				t.Name, fmt.Sprint(t.Rows), fmt.Sprint(t.Filtered), fmt.Sprint(t.Missing), fmt.Sprint(t.Unmatched), fmt.Sprint(t.Used), t.Multiplied.String(),
-			})
-		}
-		return writeCSV(w, rows)
+		return Census(w, format, e.Census)
 	}
 	_, err := io.WriteString(w, Printable(explanationText(e)))
 	return err

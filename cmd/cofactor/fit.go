@@ -33,16 +33,14 @@ intercept, C(a) for a category, poly(a, 3), log(a) and I(a / b). Text is categor
 		} else if summary == "" {
 			return j.run(command)
 		}
-		for _, flag := range []string{"data", "from", "where", "na", "coordinator", "detach"} {
-			if command.Flags().Changed(flag) {
-				return usagef("--summary reads no table, so --%s cannot go with it", flag)
-			}
+		if command.Flags().Changed("data") || j.detach {
+			return usagef("--summary reads no table, so neither --data nor --detach can go with it")
 		}
 		matrix, err := coordinator.ReadMatrix(summary)
 		if err != nil {
 			return err
 		}
-		outcome, err := fitted(matrix.Fit(command.Context(), j.job.Formula))
+		outcome, err := fitted(matrix.Fit(command.Context(), j.job))
 		if err != nil {
 			return err
 		}

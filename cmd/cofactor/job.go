@@ -152,9 +152,8 @@ func (o *outputFlags) show(command *cobra.Command, outcome *proto.Outcome) (err 
 		if err = atomicwriter.WriteFile(o.out, matrix, 0o644); err != nil {
 			return fmt.Errorf("--out %s: %w", o.out, err)
 		}
-	default:
-		_, err = command.OutOrStdout().Write(outcome.Outputs[string(o.format)])
 	}
+	_, err = command.OutOrStdout().Write(outcome.Outputs[string(o.format)])
 	for _, warning := range outcome.Warnings {
 		say(command.ErrOrStderr(), "warning", string(warning))
 	}

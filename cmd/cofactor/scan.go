@@ -11,6 +11,7 @@ import (
 
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/report"
 )
 
 // matrixOutput stands in an outcome where a format would.
@@ -29,6 +30,7 @@ shard anywhere, and merge the files.`,
   cofactor fit 'units ~ price' --summary all.cof`,
 	}
 	j := addJobFlags(command)
+	j.addFormat(command.Flags())
 	command.Flags().StringVar(&j.out, "out", "", "the `FILE` to write")
 	command.Flags().Var(shard{&j.job.Shard, &j.job.Shards}, "shard", "scan only shard I, from 0, of N")
 	command.Flags().BoolVar(&j.job.Precise, "precise", false, "sum in double-double, for models whose terms are nearly collinear")
@@ -67,7 +69,11 @@ func scan(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
 }
 
 func saved(matrix *coordinator.Matrix) (outcome *proto.Outcome, err error) {
-	outcome = newOutcome(matrix.Warnings)
+	if outcome = newOutcome(nil); matrix.Census != nil {
+		if outcome, err = render(*matrix.Census, matrix.Warnings, report.Census); err != nil {
+			return nil, err
+		}
+	}
 	outcome.Outputs[matrixOutput], err = matrix.Encode()
 	return outcome, err
 }

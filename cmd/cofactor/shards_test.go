@@ -62,6 +62,9 @@ func TestShardsMergeToTheWhole(t *testing.T) {
 	if _, _, stderr := cofactor(t, "fit", "--summary", files[0]); !strings.Contains(stderr, "only shard 0/3") {
 		t.Errorf("got %q", stderr)
 	}
+	if got := mergeAndFit(t, files, "--job", write(t, "job.yaml", "where: promo = 1\n")); !strings.Contains(got, "cannot differ") {
+		t.Errorf("another condition gave %q", got)
+	}
 	data := write(t, "t.csv", "y\n1\n")
 	if _, _, stderr := cofactor(t, "scan", "y ~ 1", "--data", data, "--out", data); !strings.Contains(stderr, "is not a matrix") {
 		t.Errorf("writing over a table gave %q", stderr)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/proto"
@@ -44,10 +45,16 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 	needed := query.TablesIn(job.From, spec.Names)
 	if job.From == "" && len(spec.Names) == 1 {
 		needed = spec.Names
-	} else if job.From == "" { // An error, whose suggestion of a join is best made where the files are.
-		job.Catalog = files
-		_, err := coordinator.Explain(ctx, job)
-		return "", err
+	}
+	elsewhere := func(name string) bool {
+		source, _ := files.Find(name)
+		return source.GetLocation() != ""
+	}
+	// A slip in the job should show at once, and not after a long upload.
+	if job.Catalog = files; !slices.ContainsFunc(needed, elsewhere) {
+		if err := coordinator.Check(ctx, job); err != nil {
+			return "", err
+		}
 	}
 	var uploads []*proto.Source
 	for _, name := range needed {

@@ -37,6 +37,9 @@ func NewIndex(arity, expected int) *Index {
 // Len returns the number of tuples.
 func (x *Index) Len() int { return x.count }
 
+// Room returns how many tuples there is room for.
+func (x *Index) Room() int { return cap(x.tuples) / max(1, x.arity) }
+
 // Tuple returns the tuple that has this id.
 func (x *Index) Tuple(id int) []int64 { return x.tuples[id*x.arity:][:x.arity] }
 
@@ -159,7 +162,7 @@ func (x *Index) Reserve(box Box, n int) {
 		}
 	}
 	if x.cells == nil {
-		x.hashed.reserve(x.count)
+		x.hashed.reserve(max(x.count, n))
 	}
 }
 
@@ -183,6 +186,7 @@ func (x *Index) probe(ids []int32, columns [][]int64, insert bool) {
 			x.hashed.reserve(x.count + len(hashes))
 		}
 		x.hashed.guess(ids[from:], hashes)
+		x.touch(ids[from:][:len(hashes)])
 		for i, hash := range hashes {
 			row := from + i
 			if id := ids[row]; id >= 0 && x.equal(id, columns, row) {
@@ -195,6 +199,16 @@ func (x *Index) probe(ids []int32, columns [][]int64, insert bool) {
 			}
 		}
 	}
+}
+
+// touch reads the guessed tuples in a loop with no hard branch, so that their cache misses overlap.
+//
+//go:noinline
+func (x *Index) touch(ids []int32) (sum int64) {
+	for i := 0; i < len(ids) && len(x.tuples) > 1<<14; i++ {
+		sum += x.tuples[int(ids[i]&^(ids[i]>>31))*x.arity]
+	}
+	return sum
 }
 
 func (x *Index) equal(id int32, columns [][]int64, row int) bool {
