@@ -1,6 +1,9 @@
 package factorise
 
 import (
+	"slices"
+	"sort"
+
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/table"
@@ -39,25 +42,42 @@ func (o *origin) locate(row int64) string { return o.Source.Locate(o.split, row)
 // A picker copies chosen rows of blocks into memory that it reuses.
 type picker[T kernel.Real] struct {
 	block  block[T]
-	counts []T
+	counts [][]T
+	runs   []int // Where in the chosen rows each run of consecutive ones starts, if they are few.
 }
 
 func (p *picker[T]) pick(b *block[T], rows []int32) *block[T] {
+	p.runs = p.runs[:0]
+	for at := 0; at < len(rows) && b.rows-len(rows) <= b.rows/8; {
+		p.runs = append(p.runs, at)
+		first := at
+		at += sort.Search(len(rows)-first, func(i int) bool { return int(rows[first+i]-rows[first]) > i })
+		if len(p.runs) > b.rows/64 {
+			p.runs, at = p.runs[:0], len(rows)
+		}
+	}
 	p.block = block[T]{
 		rows: len(rows), origin: b.origin, faulty: b.faulty,
-		words: pickColumns(p.block.words, b.words, rows), numbers: pickColumns(p.block.numbers, b.numbers, rows),
+		words: pickColumns(p.block.words, b.words, rows, p.runs), numbers: pickColumns(p.block.numbers, b.numbers, rows, p.runs),
 	}
 	if b.counts != nil {
-		p.counts = pick(p.counts, b.counts, rows)
-		p.block.counts = p.counts
+		p.counts = pickColumns(p.counts, [][]T{b.counts}, rows, p.runs)
+		p.block.counts = p.counts[0]
 	}
 	return &p.block
 }
 
-func pickColumns[E kernel.Element](dst, src [][]E, rows []int32) [][]E {
+func pickColumns[E kernel.Element](dst, src [][]E, rows []int32, runs []int) [][]E {
 	dst = memory.Extend(dst, len(src))[:len(src)]
 	for c := range src {
-		dst[c] = pick(dst[c], src[c], rows)
+		if dst[c] = memory.Resize(dst[c], len(rows)); len(runs) == 0 {
+			kernel.Take(dst[c], src[c], rows)
+		}
+		end := len(rows)
+		for _, start := range slices.Backward(runs) {
+			copy(dst[c][start:end], src[c][rows[start]:])
+			end = start
+		}
 	}
 	return dst
 }

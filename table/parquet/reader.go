@@ -32,7 +32,7 @@ func (s source) Read(split table.Split, requests []table.Request) (table.Reader,
 		return nil, err
 	}
 	r := &reader{file: file, path: s.Path, groups: f.groups, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
-	r.from, r.to = split.Range(f.rows)
+	r.from, r.to = f.rangeOf(split)
 	r.row = r.from
 	shared := &inflater{}
 	r.columns = make([]column, len(requests))

@@ -58,8 +58,33 @@ func Inspect(store table.Store, d *proto.Source) (table.Source, error) {
 func (s source) Describe() *proto.Source { return s.Source }
 
 func (s source) Locate(split table.Split, row int64) string {
-	from, _ := split.Range(s.Rows)
+	f, err := s.footer()
+	if err != nil {
+		return s.Path
+	}
+	from, _ := f.rangeOf(split)
 	return fmt.Sprintf("%s, row %d", s.Path, from+row+1)
+}
+
+// rangeOf returns a split's rows. A cut near the edge of a row group moves onto
+// it, since both sides of a cut must inflate the pages that it passes through.
+func (f *footer) rangeOf(split table.Split) (from, to int64) {
+	snap := func(row int64) int64 {
+		start := int64(0)
+		for i := range f.groups {
+			rows, reach := f.groups[i].NumRows, min(f.groups[i].NumRows/8, f.rows/64)
+			if row-start <= reach {
+				return start
+			} else if start += rows; row < start-reach {
+				return row
+			} else if row <= start {
+				break
+			}
+		}
+		return start
+	}
+	from, to = split.Range(f.rows)
+	return snap(from), snap(to)
 }
 
 // Survey finds which columns of whole numbers go beyond 64 bits.
