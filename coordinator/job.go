@@ -113,7 +113,7 @@ func do[R any](ctx context.Context, job Job, steps func(*run) (*R, error)) (_ *R
 	if job.Partition = cmp.Or(job.Partition, partition.Auto); job.Progress == nil {
 		job.Progress = func(float64) {}
 	}
-	r := &run{Job: job, tables: &tables{Catalog: job.Catalog, described: map[string]*proto.Source{}}}
+	r := &run{Job: job, tables: &tables{Catalog: job.Catalog, na: job.NA, sharded: job.Shards > 1, described: map[string]*proto.Source{}}}
 	r.tables.describe = func(task *proto.Task) (*proto.Source, error) {
 		results, err := job.Cluster.Run(ctx, []*proto.Task{task}, func(float64) {})
 		if err != nil {
@@ -121,7 +121,7 @@ func do[R any](ctx context.Context, job Job, steps func(*run) (*R, error)) (_ *R
 		}
 		return results[0].Source, nil
 	}
-	if r.tables.na = job.NA; job.From == "" {
+	if job.From == "" {
 		if r.From, err = r.tables.only(job.Data); err != nil {
 			return nil, err
 		}

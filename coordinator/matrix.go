@@ -98,7 +98,7 @@ func reconcile(a, b *proto.Matrix) error {
 	for s, x := range a.Plan.Sources {
 		y := b.Plan.Sources[s]
 		if x.Size != y.Size || x.Fingerprint != y.Fingerprint || len(x.Columns) != len(y.Columns) || !slices.Equal(x.Csv.GetNa(), y.Csv.GetNa()) {
-			return fmt.Errorf("are shards of different jobs: their files for table %s, or their --na, differ", a.Tables[s])
+			return fmt.Errorf("are shards of different jobs: their files for table %s, or their --na, differ (copies of a file over 1 GiB must keep its time, as cp -p does)", a.Tables[s])
 		} else if !slices.Equal(x.Csv.GetCuts(), y.Csv.GetCuts()) {
 			return errGuesses
 		}
@@ -142,7 +142,7 @@ func (m *Matrix) Fit(ctx context.Context, job Job) (*Result, error) {
 		err = p.checkLabel()
 	}
 	if err == nil {
-		err = p.bind(saved.Plan, m.Name)
+		err = p.bind(m)
 	}
 	t := &total{plan: p}
 	if err == nil {
@@ -160,16 +160,17 @@ func (m *Matrix) Fit(ctx context.Context, job Job) (*Result, error) {
 	return result, err
 }
 
-// bind finds the formula's terms in a plan that has already been run.
-func (p *plan) bind(run *proto.Plan, name string) error {
-	p.Plan = run
+// bind finds the formula's terms in a matrix. A dot stands for the columns that it has.
+func (p *plan) bind(m *Matrix) error {
+	p.Plan = m.saved.Plan
 	for _, occurrence := range p.join.Tables {
-		p.nodes = append(p.nodes, slices.IndexFunc(run.Nodes, func(n *proto.Node) bool { return n.Name == occurrence.Name }))
+		p.nodes = append(p.nodes, slices.IndexFunc(p.Nodes, func(n *proto.Node) bool { return n.Name == occurrence.Name }))
 	}
+	p.formula.Terms = slices.DeleteFunc(p.formula.Terms, func(term *query.Term) bool { return term.Implied && p.find(term) < 0 })
 	for _, term := range p.allTerms() {
-		index := p.find(term)
+		index, kind := p.find(term), map[bool]string{false: "number", true: "category"}[term.Categorical]
 		if index < 0 {
-			return fmt.Errorf("%s does not hold %s; it was scanned with %s", name, term.Name, list(slices.Concat(run.Numbers, run.Categories)))
+			return fmt.Errorf("%s does not hold %s as a %s; it was scanned with %s", m.Name, term.Name, kind, m.saved.Formula)
 		}
 		p.place(term, index)
 	}

@@ -33,7 +33,7 @@ type plan struct {
 
 // Check finds the faults in a job that show without summing its tables.
 func Check(ctx context.Context, job Job) error {
-	job.Survey = false
+	job.Survey, job.Shards = false, 0
 	_, err := do(ctx, job, (*run).plan)
 	return err
 }

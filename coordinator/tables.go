@@ -14,6 +14,7 @@ import (
 type tables struct {
 	Catalog
 	na        []string
+	sharded   bool
 	describe  func(*proto.Task) (*proto.Source, error)
 	described map[string]*proto.Source
 }
@@ -22,7 +23,7 @@ func (t *tables) Inspect(name string) (*proto.Source, error) {
 	if t.described[name] == nil {
 		source, err := t.Find(name)
 		if err == nil {
-			source, err = t.describe(&proto.Task{Kind: &proto.Task_Inspect{Inspect: &proto.Inspect{Source: source, Na: t.na}}})
+			source, err = t.describe(&proto.Task{Kind: &proto.Task_Inspect{Inspect: &proto.Inspect{Source: source, Na: t.na, Fingerprint: t.sharded}}})
 		}
 		if err != nil {
 			return nil, err

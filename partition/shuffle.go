@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"sync/atomic"
 
@@ -54,7 +53,7 @@ func Shuffle(ctx context.Context, task *proto.Shuffle, source table.Source, thre
 				size := int64(buffer.Len())
 				batch := extent{end.Add(size) - size, size}
 				if _, err := file.WriteAt(buffer.Bytes(), batch.offset); err != nil {
-					return fmt.Errorf("cannot spill shuffled rows; set TMPDIR to a folder with more room: %w", err)
+					return err
 				}
 				lanes[i][b] = append(lanes[i][b], batch)
 			}

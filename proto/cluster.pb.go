@@ -988,7 +988,9 @@ type Listing struct {
 	// The file, or the files in the folder: their locations, sizes and times.
 	Files []*Source `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
 	// Some worker that answered has something else there, or nothing.
-	Disputed      bool `protobuf:"varint,4,opt,name=disputed,proto3" json:"disputed,omitempty"`
+	Disputed bool `protobuf:"varint,4,opt,name=disputed,proto3" json:"disputed,omitempty"`
+	// Some worker has something else there.
+	Conflicting   bool `protobuf:"varint,5,opt,name=conflicting,proto3" json:"conflicting,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1047,6 +1049,13 @@ func (x *Listing) GetFiles() []*Source {
 func (x *Listing) GetDisputed() bool {
 	if x != nil {
 		return x.Disputed
+	}
+	return false
+}
+
+func (x *Listing) GetConflicting() bool {
+	if x != nil {
+		return x.Conflicting
 	}
 	return false
 }
@@ -1572,8 +1581,9 @@ func (*Report_Loss) isReport_Kind() {}
 type Loss struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Cause []byte                 `protobuf:"bytes,1,opt,name=cause,proto3" json:"cause,omitempty"`
-	// The worker whose shuffled rows could not be had, if that was it.
-	Holder        string `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
+	// The address of the worker to do without, if the fault is one worker's: this
+	// one, or one whose shuffled rows could not be had.
+	Culprit       string `protobuf:"bytes,2,opt,name=culprit,proto3" json:"culprit,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1615,9 +1625,9 @@ func (x *Loss) GetCause() []byte {
 	return nil
 }
 
-func (x *Loss) GetHolder() string {
+func (x *Loss) GetCulprit() string {
 	if x != nil {
-		return x.Holder
+		return x.Culprit
 	}
 	return ""
 }
@@ -1704,12 +1714,13 @@ const file_cluster_proto_rawDesc = "" +
 	"WorkerList\x121\n" +
 	"\aworkers\x18\x01 \x03(\v2\x17.cofactor.v1.WorkerInfoR\aworkers\"\x1a\n" +
 	"\x04Path\x12\x12\n" +
-	"\x04path\x18\x01 \x01(\tR\x04path\"~\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\"\xa0\x01\n" +
 	"\aListing\x12\x14\n" +
 	"\x05found\x18\x01 \x01(\bR\x05found\x12\x16\n" +
 	"\x06folder\x18\x02 \x01(\bR\x06folder\x12)\n" +
 	"\x05files\x18\x03 \x03(\v2\x13.cofactor.v1.SourceR\x05files\x12\x1a\n" +
-	"\bdisputed\x18\x04 \x01(\bR\bdisputed\"a\n" +
+	"\bdisputed\x18\x04 \x01(\bR\bdisputed\x12 \n" +
+	"\vconflicting\x18\x05 \x01(\bR\vconflicting\"a\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06upload\x18\x02 \x01(\rR\x06upload\x12\x16\n" +
@@ -1743,10 +1754,10 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06result\x18\x04 \x01(\v2\x13.cofactor.v1.ResultH\x00R\x06result\x12\x1a\n" +
 	"\afailure\x18\x05 \x01(\fH\x00R\afailure\x12'\n" +
 	"\x04loss\x18\x06 \x01(\v2\x11.cofactor.v1.LossH\x00R\x04lossB\x06\n" +
-	"\x04kind\"4\n" +
+	"\x04kind\"6\n" +
 	"\x04Loss\x12\x14\n" +
-	"\x05cause\x18\x01 \x01(\fR\x05cause\x12\x16\n" +
-	"\x06holder\x18\x02 \x01(\tR\x06holder*d\n" +
+	"\x05cause\x18\x01 \x01(\fR\x05cause\x12\x18\n" +
+	"\aculprit\x18\x02 \x01(\tR\aculprit*d\n" +
 	"\x05State\x12\x11\n" +
 	"\rSTATE_RUNNING\x10\x00\x12\x11\n" +
 	"\rSTATE_WAITING\x10\x01\x12\x0e\n" +

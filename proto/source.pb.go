@@ -259,7 +259,7 @@ type Source struct {
 	// Exact for Parquet; for CSV, estimated from the first lines.
 	Rows int64 `protobuf:"varint,7,opt,name=rows,proto3" json:"rows,omitempty"`
 	Csv  *Csv  `protobuf:"bytes,8,opt,name=csv,proto3" json:"csv,omitempty"`
-	// A hash of the file's first and last bytes, to tell it from others of its size.
+	// If asked for, a hash of the file, or of its time if it is large.
 	Fingerprint   uint64 `protobuf:"fixed64,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -206,6 +206,7 @@ type Inspect struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Source        *Source                `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
 	Na            []string               `protobuf:"bytes,2,rep,name=na,proto3" json:"na,omitempty"`
+	Fingerprint   bool                   `protobuf:"varint,3,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -252,6 +253,13 @@ func (x *Inspect) GetNa() []string {
 		return x.Na
 	}
 	return nil
+}
+
+func (x *Inspect) GetFingerprint() bool {
+	if x != nil {
+		return x.Fingerprint
+	}
+	return false
 }
 
 // Survey reads some columns whole, and settles their types.
@@ -960,10 +968,11 @@ const file_task_proto_rawDesc = "" +
 	"\x06sample\x18\x03 \x01(\v2\x11.cofactor.v1.PlanH\x00R\x06sample\x120\n" +
 	"\ashuffle\x18\x04 \x01(\v2\x14.cofactor.v1.ShuffleH\x00R\ashuffle\x12$\n" +
 	"\x03sum\x18\x05 \x01(\v2\x10.cofactor.v1.SumH\x00R\x03sumB\x06\n" +
-	"\x04kind\"F\n" +
+	"\x04kind\"h\n" +
 	"\aInspect\x12+\n" +
 	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x0e\n" +
-	"\x02na\x18\x02 \x03(\tR\x02na\"O\n" +
+	"\x02na\x18\x02 \x03(\tR\x02na\x12 \n" +
+	"\vfingerprint\x18\x03 \x01(\bR\vfingerprint\"O\n" +
 	"\x06Survey\x12+\n" +
 	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x18\n" +
 	"\acolumns\x18\x02 \x03(\rR\acolumns\"]\n" +

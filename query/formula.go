@@ -30,6 +30,8 @@ type Term struct {
 	Reference *string
 	// Doubt says why a column that is a category only by being text looks meant for numbers.
 	Doubt string
+	// Implied is set if only a dot names it.
+	Implied bool
 
 	identity string
 }
@@ -53,7 +55,8 @@ type formulaParser struct {
 	*lexer
 	join    *Join
 	formula Formula
-	removed bool // Terms are being taken away, so 1 means no intercept.
+	named   map[string]bool // The identities of the factors that the text names.
+	removed bool            // Terms are being taken away, so 1 means no intercept.
 	// The reference levels by identity, which hold wherever else a category is named.
 	references map[string]*string
 }
@@ -61,7 +64,7 @@ type formulaParser struct {
 // ParseFormula checks a formula in R's notation against a join.
 func ParseFormula(text string, j *Join) (f *Formula, err error) {
 	defer catch(&err)
-	p := &formulaParser{lexer: newLexer(text), join: j, formula: Formula{Intercept: true}, references: map[string]*string{}}
+	p := &formulaParser{lexer: newLexer(text), join: j, named: map[string]bool{}, formula: Formula{Intercept: true}, references: map[string]*string{}}
 	if !p.is("~") {
 		p.formula.Label = p.factor(p.lexer.sum)
 	}
@@ -92,6 +95,7 @@ func (p *formulaParser) keep(t *Term) {
 	if reference := p.references[t.identity]; reference != nil {
 		t.Reference, t.Doubt = reference, ""
 	}
+	t.Implied = t.Implied && !p.named[t.identity]
 	p.formula.Terms = append(p.formula.Terms, t)
 }
 
@@ -227,7 +231,9 @@ func (p *formulaParser) factor(parse func() *Expr) *Term {
 	start := p.from
 	parsed := parse()
 	e := p.scope(p.removed).check(parsed)
-	return newTerm(p.since(start).typed(), e, e.Type == table.Text)
+	t := newTerm(p.since(start).typed(), e, e.Type == table.Text)
+	p.named[t.identity] = true
+	return t
 }
 
 func newTerm(name string, e *Expr, categorical bool) *Term {
@@ -265,7 +271,8 @@ func (p *formulaParser) rest() (terms termSet) {
 		} else if len(s.find(column.Name, -1, false)) > 1 {
 			name = s.qualified(r)
 		}
-		terms = append(terms, product{newTerm(name, s.column(p.previous, refs), column.Type == table.Text)})
+		term := newTerm(name, s.column(p.previous, refs), column.Type == table.Text)
+		term.Implied, terms = true, append(terms, product{term})
 	}
 	p.bound(len(terms))
 	return terms

@@ -50,7 +50,10 @@ func Jobs(w io.Writer, format Format, jobs []*proto.Status) error {
 		submitted := time.Unix(0, s.SubmittedNanos)
 		one := job{s.Id, s.State.Word(), s.Progress, submitted.UTC().Format(time.RFC3339), time.Since(submitted).Seconds(), s.Command, s.Formula}
 		if s.EndedNanos != 0 {
-			one.Progress, one.Seconds = 1, time.Duration(s.EndedNanos-s.SubmittedNanos).Seconds()
+			one.Seconds = time.Duration(s.EndedNanos - s.SubmittedNanos).Seconds()
+		}
+		if s.State == proto.State_STATE_DONE {
+			one.Progress = 1
 		}
 		all = append(all, one)
 		rows = append(rows, []string{one.ID, one.State, fmt.Sprintf("%.0f%%", 100*one.Progress), one.Submitted, fmt.Sprintf("%.1f", one.Seconds), one.Command, one.Formula})

@@ -38,6 +38,9 @@ func (w *Worker) Run(ctx context.Context, task *proto.Task, progress func(share 
 		if source, err = catalog.Inspect(w.Store, kind.Inspect.Source, kind.Inspect.Na); err == nil {
 			result.Source = w.open(source.Describe(), source).Describe()
 		}
+		if err == nil && kind.Inspect.Fingerprint {
+			result.Source.Fingerprint, err = catalog.Fingerprint(w.Store, result.Source)
+		}
 	case *proto.Task_Survey:
 		var columns []int
 		for _, c := range kind.Survey.Columns {

@@ -145,6 +145,15 @@ func TestJobsSurvive(t *testing.T) {
 		})
 	}
 
+	t.Run("a worker that cannot write", func(t *testing.T) {
+		c := newCluster(t).serve()
+		c.hire(1, "")
+		t.Setenv("TMPDIR", filepath.Join(c.state, "nowhere"))
+		c.hire(1, "")
+		sameAnswer(t, c.client(append(job, "--partition", "hash")...).output(), want)
+		c.coordinator.await("task lost", nil)
+	})
+
 	t.Run("the client gone", func(t *testing.T) {
 		c := newCluster(t).serve()
 		client := c.client(job...)

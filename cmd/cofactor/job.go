@@ -148,6 +148,8 @@ func (o *outputFlags) show(command *cobra.Command, outcome *proto.Outcome) (err 
 		return errors.New(string(outcome.Error))
 	case matrix != nil && o.out == "":
 		return usagef("the job is a scan, so say where its matrix goes with --out")
+	case matrix == nil && o.out != "":
+		return usagef("the job is not a scan, so it has nothing for --out")
 	case matrix != nil:
 		if err = atomicwriter.WriteFile(o.out, matrix, 0o644); err != nil {
 			return fmt.Errorf("--out %s: %w", o.out, err)

@@ -56,7 +56,10 @@ func TestShardsMergeToTheWhole(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	if got := mergeAndFit(t, files, "units ~ log(price)"); !strings.Contains(got, "does not hold log(price)") {
+	if got := mergeAndFit(t, files, "units ~ . - region"); !strings.Contains(got, "on 4 and 2,933 DF") {
+		t.Errorf("a dot gave %q", got)
+	}
+	if got := mergeAndFit(t, files, "units ~ . + C(promo)"); !strings.Contains(got, "does not hold promo as a category") {
 		t.Errorf("got %q", got)
 	}
 	if _, _, stderr := cofactor(t, "fit", "--summary", files[0]); !strings.Contains(stderr, "only shard 0/3") {
@@ -87,6 +90,17 @@ func TestShardsThatGuessDifferently(t *testing.T) {
 		}
 		if got := mergeAndFit(t, scanShards(t, 3, c.formula, "--data", c.data, "--survey")); got != want+warnings {
 			t.Errorf("%s after a survey: got\n%s", c.formula, got)
+		}
+	}
+}
+
+func TestShardsOfAnEditedFileAreRefused(t *testing.T) {
+	rows := strings.Repeat("1\n2\n", 50_000)
+	before, copied, after := write(t, "t.csv", "y\n"+rows+"3\n"+rows), write(t, "t.csv", "y\n"+rows+"3\n"+rows), write(t, "t.csv", "y\n"+rows+"4\n"+rows)
+	first := scanShards(t, 2, "y ~ 1", "--data", before)[0]
+	for data, want := range map[string]string{copied: "200,001 rows", after: "different jobs"} {
+		if got := mergeAndFit(t, []string{first, scanShards(t, 2, "y ~ 1", "--data", data)[1]}); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

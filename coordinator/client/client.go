@@ -58,6 +58,8 @@ func (c *Client) persist(ctx context.Context, call func() error) error {
 			return ctx.Err()
 		case !remote:
 			return err
+		case cause.Code() == codes.Unimplemented:
+			return fmt.Errorf("%s is not a coordinator; is it a worker?", c.address)
 		case cause.Code() != codes.Unavailable:
 			return errors.New(cause.Message())
 		case time.Since(c.heard) > Patience:

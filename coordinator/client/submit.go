@@ -3,11 +3,14 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/coordinator/schedule"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/proto/link"
 	"github.com/cofactor/cofactor/query"
@@ -61,6 +64,8 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 		source, err := files.Find(name)
 		if err == nil && source.Location == "" {
 			source.Location, err = shared(source, list)
+		} else if err == nil {
+			err = consistent(source, list)
 		}
 		if err != nil {
 			return "", err
@@ -68,7 +73,37 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 			source.Upload, spec.Uploads, uploads = uint32(len(uploads)), append(spec.Uploads, source.Size), append(uploads, source)
 		}
 	}
+	if err := c.together(ctx, spec); err != nil {
+		return "", err
+	}
 	return spec.Id, c.persist(ctx, func() error { return c.send(ctx, spec, uploads) })
+}
+
+// consistent checks that the workers that have a file, which the client lacks, have the same.
+func consistent(source *proto.Source, list catalog.Lister) error {
+	listing, err := list(source.Location)
+	if err == nil && listing.Conflicting {
+		return fmt.Errorf("the workers' copies of %s differ in size or time; copy it so that it keeps its time, as cp -p does", source.Location)
+	}
+	return err
+}
+
+// together checks that some worker can read all the tables that are not uploaded.
+func (c *Client) together(ctx context.Context, spec *proto.Job) error {
+	needs := &schedule.Batch{}
+	for _, name := range spec.Names {
+		if location := spec.Tables[name].GetLocation(); location != "" {
+			needs.Paths = append(needs.Paths, location)
+		}
+	}
+	if len(needs.Paths) < 2 {
+		return nil
+	}
+	workers, err := c.Workers(ctx)
+	if len(workers) == 0 || slices.ContainsFunc(workers, func(w *proto.WorkerInfo) bool { return needs.Allows(&schedule.Worker{Roots: w.Roots}) }) {
+		return err
+	}
+	return fmt.Errorf("no one worker has all of %s under its --root; cofactor workers shows their roots", strings.Join(needs.Paths, ", "))
 }
 
 // shared returns the path at which every worker has this same file, if there is one.

@@ -50,7 +50,7 @@ type Batch struct {
 	left      [2]int             // How many of each are not done.
 	durations [2][]time.Duration // Of the attempts that were.
 	served    int                // When it last got an attempt, in attempts.
-	shunned   map[*Worker]bool   // Those that other workers cannot reach.
+	shunned   map[*Worker]bool   // Those that have been blamed for a loss.
 	attended  time.Duration      // When some worker last could take its tasks.
 	failed    int                // The earliest task that failed, or Tasks.
 	failedAt  time.Duration
@@ -208,22 +208,23 @@ func (s *Scheduler) Failed(a *Attempt) {
 	s.fill()
 }
 
-// Lost takes a running attempt's report that it could not go on. If that was for
-// want of another worker's shuffled rows, they are shuffled again elsewhere.
-func (s *Scheduler) Lost(a *Attempt, cause string, holder *Worker) {
-	if b := a.Batch; slices.Contains(s.workers, holder) && holder != a.Worker && !b.shunned[a.Worker] && !a.Worker.draining {
+// Lost takes a running attempt's report that it could not go on. If it blames a
+// worker, which may be its own, the batch does without that one if it can.
+func (s *Scheduler) Lost(a *Attempt, cause string, culprit *Worker) {
+	b := a.Batch
+	if slices.Contains(s.workers, culprit) && slices.ContainsFunc(s.workers, func(w *Worker) bool { return w != culprit && b.Allows(w) }) {
 		if b.shunned == nil {
 			b.shunned = map[*Worker]bool{}
 		}
-		b.shunned[holder] = true
-		for _, other := range slices.Clone(holder.running) {
-			if other.Batch == b {
+		b.shunned[culprit] = true
+		for _, other := range slices.Clone(culprit.running) {
+			if other.Batch == b && other != a {
 				s.commands = append(s.commands, Stop{other})
 				s.forget(other)
 				b.requeue(other.Task)
 			}
 		}
-		b.reshuffle(holder)
+		b.reshuffle(culprit)
 	}
 	s.lose(a, cause)
 	s.fill()

@@ -86,6 +86,17 @@ func TestAnUnreachableWorkerIsShunned(t *testing.T) {
 	s.expect("stop a3@w, a1@v")
 }
 
+func TestAWorkerThatBlamesItselfIsShunnedUnlessAlone(t *testing.T) {
+	s := newScript(t)
+	v, w := s.join("v"), s.join("w")
+	s.submit("a", &Batch{Tasks: 1})
+	s.expect("a0@v")
+	s.Lost(s.running["a0@v"], "disk full", v)
+	s.expect("a0@w")
+	s.Lost(s.running["a0@w"], "disk full", w)
+	s.expect("a0@w")
+}
+
 func TestAShortJobStartsBesideALongOne(t *testing.T) {
 	s := newScript(t)
 	s.join("w")

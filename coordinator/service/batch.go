@@ -126,7 +126,7 @@ func (s *service) hear(from *attendance, report *proto.Report) {
 		var job string
 		var key []byte
 		if running(func(a *schedule.Attempt, b *batch) { job, key = b.job.record.Job.Id, b.keys[a.Task] }); key != nil {
-			err = s.journal.putResult(job, key, result)
+			err = unwritten(s.journal.putResult(job, key, result))
 		}
 	} else if failure := report.GetFailure(); failure != nil {
 		err = errors.New(string(failure))
@@ -141,7 +141,7 @@ func (s *service) hear(from *attendance, report *proto.Report) {
 		if loss := report.GetLoss(); loss != nil {
 			event = "lost"
 			s.Log.Warn("task lost", "job", b.job.record.Job.Id, "cause", string(loss.Cause))
-			s.scheduler.Lost(a, string(loss.Cause), s.at(loss.Holder))
+			s.scheduler.Lost(a, string(loss.Cause), s.at(loss.Culprit))
 		} else if b.results[a.Task] = report.GetResult(); err != nil || coordinator.Halts(report.GetResult()) {
 			event, b.errs[a.Task] = "failed", err
 			s.scheduler.Failed(a)

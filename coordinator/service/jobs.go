@@ -29,12 +29,13 @@ var (
 	errCancelled = errors.New("the job was cancelled")
 )
 
-// A job is one that has no outcome yet. It is the catalog and the cluster of its own run.
+// A job is one whose outcome is not yet in the journal. It is the catalog and the cluster of its own run.
 type job struct {
 	service *service
 	record  *proto.Record
 	cancel  context.CancelCauseFunc
 	ended   chan struct{}
+	final   *proto.Status // Set before ended is closed.
 	batch   *batch
 }
 
@@ -56,7 +57,7 @@ func (s *service) Submit(stream grpc.ClientStreamingServer[proto.Piece, proto.No
 	}
 	admitted, err := s.journal.admit(record, stream)
 	if err != nil {
-		return err
+		return unwritten(err)
 	} else if admitted {
 		s.launch(record)
 	}
@@ -111,11 +112,10 @@ func (j *job) run(ctx context.Context) {
 	case outcome.Error != nil:
 		record.State = proto.State_STATE_FAILED
 	}
-	if err := s.journal.end(record, outcome); err != nil {
-		s.Log.Error("cannot record a job's outcome", "job", spec.Id, "cause", err)
-	}
+	err = s.journal.end(record, outcome)
 	s.locked(func() {
-		delete(s.jobs, spec.Id)
+		j.final = describe(record)
+		j.final.Outcome = outcome
 		for _, a := range s.workers {
 			a.Post(&proto.Order{Kind: &proto.Order_Release{Release: spec.Id}})
 		}
@@ -123,6 +123,14 @@ func (j *job) run(ctx context.Context) {
 	close(j.ended)
 	s.ended.WithLabelValues(record.State.Word()).Inc()
 	s.Log.Info("job ended", "job", spec.Id, "state", record.State.Word(), "took", time.Duration(record.EndedNanos-record.SubmittedNanos))
+	if err != nil {
+		s.Log.Error("cannot record a job's outcome, which stays in memory until it can", "job", spec.Id, "cause", err)
+	}
+	for err != nil && s.ctx.Err() == nil {
+		time.Sleep(time.Second)
+		err = s.journal.end(record, outcome)
+	}
+	s.locked(func() { delete(s.jobs, spec.Id) })
 }
 
 func describe(r *proto.Record) *proto.Status {
@@ -132,6 +140,9 @@ func describe(r *proto.Record) *proto.Status {
 // status needs the lock.
 func (j *job) status() *proto.Status {
 	now := describe(j.record)
+	if j.final != nil {
+		now.State, now.EndedNanos = j.final.State, j.final.EndedNanos
+	}
 	if j.batch != nil {
 		if now.Progress = j.batch.progress(); j.service.scheduler.Waiting(&j.batch.Batch) {
 			now.State = proto.State_STATE_WAITING
@@ -145,10 +156,28 @@ func (s *service) live(id string) (j *job) {
 	return j
 }
 
+// final returns the status of a job that has ended, given what live said of it.
+func (s *service) final(id string, j *job) (*proto.Status, error) {
+	if j != nil {
+		return j.final, nil
+	}
+	record, outcome, err := s.journal.ended(id)
+	if errors.Is(err, errUnknown) {
+		return nil, status.Errorf(codes.NotFound, "there is no job %.40q; an outcome is kept for %v", id, s.options.Keep)
+	} else if err != nil {
+		return nil, err
+	}
+	final := describe(record)
+	final.Outcome = outcome
+	return final, nil
+}
+
 func (s *service) Wait(id *proto.JobId, stream grpc.ServerStreamingServer[proto.Piece]) error {
-	for j := s.live(id.Id); j != nil; j = s.live(id.Id) {
+	j := s.live(id.Id)
+	for running := j != nil; running; {
 		select {
 		case <-j.ended:
+			running = false
 		case <-stream.Context().Done():
 			return stream.Context().Err()
 		case <-time.After(200 * time.Millisecond):
@@ -159,37 +188,28 @@ func (s *service) Wait(id *proto.JobId, stream grpc.ServerStreamingServer[proto.
 			}
 		}
 	}
-	record, outcome, err := s.journal.ended(id.Id)
+	final, err := s.final(id.Id, j)
 	if err != nil {
-		return s.explain(id.Id, err)
+		return err
 	}
-	final := describe(record)
-	final.Outcome = outcome
 	return link.Send(stream, final)
 }
 
-func (s *service) explain(id string, err error) error {
-	if errors.Is(err, errUnknown) {
-		return status.Errorf(codes.NotFound, "there is no job %.40q; an outcome is kept for %v", id, s.options.Keep)
-	}
-	return err
-}
-
 func (s *service) Cancel(ctx context.Context, id *proto.JobId) (*proto.Nothing, error) {
-	if j := s.live(id.Id); j != nil {
+	j := s.live(id.Id)
+	if j != nil {
 		j.cancel(errCancelled)
 		select {
 		case <-j.ended:
 		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
-	record, _, err := s.journal.ended(id.Id)
-	if err != nil {
-		return nil, s.explain(id.Id, err)
-	} else if record.State != proto.State_STATE_CANCELLED {
-		return nil, status.Errorf(codes.FailedPrecondition, "job %s has already ended", id.Id)
+	final, err := s.final(id.Id, j)
+	if err == nil && final.State != proto.State_STATE_CANCELLED {
+		err = status.Errorf(codes.FailedPrecondition, "job %s has already ended", id.Id)
 	}
-	return &proto.Nothing{}, nil
+	return &proto.Nothing{}, err
 }
 
 func (s *service) Jobs(context.Context, *proto.Nothing) (*proto.JobList, error) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"syscall"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -74,6 +75,14 @@ func openJournal(folder string) (*journal, error) {
 		return nil, errors.Join(fmt.Errorf("--state: %w", err), j.db.Close())
 	}
 	return j, nil
+}
+
+// unwritten says whose disk a fault is on, since the message goes to a client.
+func unwritten(err error) error {
+	if _, ok := errors.AsType[syscall.Errno](err); ok {
+		return fmt.Errorf("the coordinator cannot write to its --state: %w", err)
+	}
+	return err
 }
 
 func put(bucket *bbolt.Bucket, key []byte, m protobuf.Message) error {
@@ -145,7 +154,7 @@ func (j *journal) read(r *proto.Range) ([]byte, error) {
 }
 
 func (j *journal) put(record *proto.Record) error {
-	return j.db.Update(func(tx *bbolt.Tx) error { return put(tx.Bucket(recordBucket), []byte(record.Job.Id), record) })
+	return unwritten(j.db.Update(func(tx *bbolt.Tx) error { return put(tx.Bucket(recordBucket), []byte(record.Job.Id), record) }))
 }
 
 func (j *journal) records() (records []*proto.Record, err error) {
@@ -191,10 +200,10 @@ func (j *journal) end(record *proto.Record, outcome *proto.Outcome) error {
 	err := j.db.Update(func(tx *bbolt.Tx) error {
 		return errors.Join(put(tx.Bucket(recordBucket), id, record), put(tx.Bucket(outcomeBucket), id, outcome), tx.Bucket(resultBucket).DeleteBucket(id))
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		_ = os.RemoveAll(filepath.Join(j.uploads, record.Job.Id)) // Or else the next start does.
 	}
-	return os.RemoveAll(filepath.Join(j.uploads, record.Job.Id))
+	return err
 }
 
 func (j *journal) ended(id string) (*proto.Record, *proto.Outcome, error) {

@@ -131,16 +131,17 @@ func (s *service) List(ctx context.Context, path *proto.Path) (*proto.Listing, e
 		}
 	})
 	var best *proto.Listing
-	disputed := false
+	disputed, conflicting := false, false
 	for range asked {
 		if listing := <-answers; listing != nil {
-			disputed = disputed || best != nil && !protobuf.Equal(best, listing)
+			differs := best != nil && !protobuf.Equal(best, listing)
+			disputed, conflicting = disputed || differs, conflicting || differs && best.Found && listing.Found
 			if !best.GetFound() || len(listing.Files) > len(best.Files) {
 				best = listing
 			}
 		}
 	}
 	best = cmp.Or(best, &proto.Listing{})
-	best.Disputed = disputed
+	best.Disputed, best.Conflicting = disputed, conflicting
 	return best, nil
 }

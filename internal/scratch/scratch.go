@@ -17,7 +17,7 @@ type File struct {
 func New() (*File, error) {
 	f, err := os.CreateTemp("", "cofactor-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a temporary file; set TMPDIR to a folder that can be written: %w", err)
+		return nil, Error{err}
 	}
 	return &File{f, os.Remove(f.Name()) != nil}, nil
 }
@@ -28,4 +28,20 @@ func (f *File) Close() error {
 		return errors.Join(f.File.Close(), os.Remove(f.Name()))
 	}
 	return f.File.Close()
+}
+
+// WriteAt is that of the file, but fails with an [Error].
+func (f *File) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.WriteAt(p, offset)
+	if err != nil {
+		return n, Error{err}
+	}
+	return n, nil
+}
+
+// An Error is a fault of this machine's temporary folder.
+type Error struct{ cause error }
+
+func (e Error) Error() string {
+	return fmt.Sprintf("cannot write a temporary file; set TMPDIR to a folder with room (%v)", e.cause)
 }

@@ -31,8 +31,11 @@ func New(data []string, elsewhere Lister) (*Catalog, error) {
 		}
 		listing, err := List(os.Stat, os.ReadDir, path)
 		where, remote := "", false
-		if err == nil && !listing.Found && elsewhere != nil {
-			listing, err = elsewhere(path)
+		if err == nil && len(listing.Files) == 0 && elsewhere != nil {
+			here := listing
+			if listing, err = elsewhere(path); !listing.GetFound() {
+				listing = here
+			}
 			where, remote = ", here or under any worker's --root", true
 		}
 		switch {

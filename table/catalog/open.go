@@ -17,20 +17,26 @@ import (
 // spellings of a missing value in CSV; with none, the default rule holds.
 func Inspect(store table.Store, found *proto.Source, na []string) (table.Source, error) {
 	d := protobuf.CloneOf(found)
-	file, err := store(d)
-	if err != nil {
-		return nil, err
-	}
-	hash, n := xxh3.New(), min(d.Size, 16<<10)
-	_, err = io.Copy(hash, io.MultiReader(io.NewSectionReader(file, 0, n), io.NewSectionReader(file, d.Size-n, n)))
-	if err := errors.Join(err, file.Close()); err != nil {
-		return nil, err
-	}
-	if d.Fingerprint = hash.Sum64(); d.Format == proto.Format_FORMAT_PARQUET {
+	if d.Format == proto.Format_FORMAT_PARQUET {
 		return parquet.Inspect(store, d)
 	}
 	d.Format = proto.Format_FORMAT_CSV
 	return csv.Inspect(store, d, na)
+}
+
+// Fingerprint tells a file from another of its size: by its contents up to a
+// gibibyte, and past that, where reading it would cost too much, by its time.
+func Fingerprint(store table.Store, d *proto.Source) (uint64, error) {
+	if d.Size > 1<<30 {
+		return uint64(d.ModifiedNanos / 1e9), nil
+	}
+	file, err := store(d)
+	if err != nil {
+		return 0, err
+	}
+	hash := xxh3.New()
+	_, err = io.Copy(hash, io.NewSectionReader(file, 0, d.Size))
+	return hash.Sum64(), errors.Join(err, file.Close())
 }
 
 // Open returns the table that d describes.

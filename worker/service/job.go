@@ -35,7 +35,7 @@ type job struct {
 // A loss is a failure of the cluster, not of the task.
 type loss struct {
 	error
-	holder string
+	culprit string
 }
 
 func (c *session) newJob(id string) *job {
@@ -80,7 +80,7 @@ func (j *job) open(source *proto.Source) (table.File, error) {
 	}
 	file, err := j.service.roots.open(source.Location)
 	if err != nil {
-		return nil, fmt.Errorf("worker %s cannot read %s: %w", j.service.Name, source.Location, err)
+		return nil, loss{fmt.Errorf("worker %s cannot read %s: %w", j.service.Name, source.Location, err), j.service.Address}
 	}
 	return table.Watch(file, source)
 }

@@ -3,10 +3,12 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
 	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/internal/scratch"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/proto/link"
 )
@@ -64,10 +66,13 @@ func (c *session) start(a *proto.Assignment) {
 			return err
 		})
 		report, outcome := &proto.Report{Attempt: a.Attempt, Kind: &proto.Report_Result{Result: result}}, "done"
+		if full, ok := errors.AsType[scratch.Error](err); ok {
+			err = loss{fmt.Errorf("worker %s %w", c.Name, full), c.Address}
+		}
 		if lost, ok := errors.AsType[loss](err); ctx.Err() != nil {
 			report.Kind, outcome = nil, "stopped"
 		} else if ok {
-			report.Kind, outcome = &proto.Report_Loss{Loss: &proto.Loss{Cause: []byte(lost.Error()), Holder: lost.holder}}, "lost"
+			report.Kind, outcome = &proto.Report_Loss{Loss: &proto.Loss{Cause: []byte(lost.Error()), Culprit: lost.culprit}}, "lost"
 		} else if err != nil {
 			report.Kind, outcome = &proto.Report_Failure{Failure: []byte(err.Error())}, "failed"
 		}
