@@ -123,14 +123,15 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 	return partial, nil
 }
 
-// lanes returns how many visitors share so many rows of a node.
+// lanes returns how many visitors share so many rows of a node. Each has its own
+// sums for every key of every arm, which only enough rows repay.
 func (e *evaluation[T]) lanes(n *node[T], rows float64) int {
-	sums := 1.0
+	sums, most := 1.0, 1
 	for _, arm := range n.arms {
-		sums += float64(arm.index.Len() * kernel.Pad(1+arm.above))
+		sums, most = sums+float64(arm.index.Len()*kernel.Pad(1+arm.above)), max(most, arm.index.Len())
 	}
 	size := float64(len(memory.Cast[byte](make([]T, 1))))
-	return int(max(1, min(float64(e.Threads), rows/(8*blockRows), float64(e.Memory)/4/size/sums)))
+	return int(max(1, min(float64(e.Threads), rows/(8*blockRows), 1+rows/float64(2*most), float64(e.Memory)/4/size/sums)))
 }
 
 // stream visits the root's rows as they are read.

@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/edsrzf/mmap-go"
+
 	"github.com/cofactor/cofactor/proto"
 )
 
@@ -16,6 +18,12 @@ type Store func(*proto.Source) (File, error)
 type File interface {
 	io.ReaderAt
 	io.Closer
+}
+
+// A Mappable file may be mapped into memory.
+type Mappable interface {
+	// Map returns its bytes and a function that ends their life, or else nil.
+	Map() (bytes []byte, release func())
 }
 
 // Disk is the Store of this process's own files.
@@ -50,3 +58,11 @@ func (w watched) check() error {
 }
 
 func (w watched) Close() error { return errors.Join(w.check(), w.File.Close()) }
+
+func (w watched) Map() (bytes []byte, release func()) {
+	mapped, err := mmap.MapRegion(w.File, int(w.source.Size), mmap.RDONLY, 0, 0)
+	if err != nil {
+		return nil, nil
+	}
+	return mapped, func() { _ = mapped.Unmap() } // It fails only for a bad address.
+}

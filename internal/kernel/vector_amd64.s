@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func finiteAVX2(src *float64, n int) bool
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·finiteAVX2(SB), NOSPLIT, $0-17
 	MOVQ  src+0(FP), AX
 	VPXOR Y0, Y0, Y0
@@ -11,23 +11,24 @@ TEXT ·finiteAVX2(SB), NOSPLIT, $0-17
 	XORL  DX, DX
 
 loop1:
-	VMOVDQU (AX)(DX*8), Y1
-	VSUBPD  Y1, Y1, Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU 32(AX)(DX*8), Y1
-	VSUBPD  Y1, Y1, Y1
-	VPOR    Y1, Y0, Y0
-	ADDQ    $0x08, DX
-	CMPQ    DX, CX
-	JLT     loop1
-	VPTEST  Y0, Y0
-	SETEQ   AL
-	MOVB    AL, ret+16(FP)
+	PREFETCHT1 2048(AX)(DX*8)
+	VMOVDQU    (AX)(DX*8), Y1
+	VSUBPD     Y1, Y1, Y1
+	VPOR       Y1, Y0, Y0
+	VMOVDQU    32(AX)(DX*8), Y1
+	VSUBPD     Y1, Y1, Y1
+	VPOR       Y1, Y0, Y0
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        loop1
+	VPTEST     Y0, Y0
+	SETEQ      AL
+	MOVB       AL, ret+16(FP)
 	VZEROUPPER
 	RET
 
 // func shiftAVX2(dst *float64, src *float64, n int, pilot float64) bool
-// Requires: AVX, AVX2, SSE2
+// Requires: AVX, AVX2, MMX+, SSE2
 TEXT ·shiftAVX2(SB), NOSPLIT, $0-33
 	MOVQ         dst+0(FP), AX
 	MOVSD        pilot+24(FP), X0
@@ -38,22 +39,23 @@ TEXT ·shiftAVX2(SB), NOSPLIT, $0-33
 	XORL         BX, BX
 
 loop2:
-	VMOVDQU (CX)(BX*8), Y2
-	VSUBPD  Y2, Y2, Y3
-	VPOR    Y3, Y1, Y1
-	VSUBPD  Y0, Y2, Y2
-	VMOVUPD Y2, (AX)(BX*8)
-	VMOVDQU 32(CX)(BX*8), Y2
-	VSUBPD  Y2, Y2, Y3
-	VPOR    Y3, Y1, Y1
-	VSUBPD  Y0, Y2, Y2
-	VMOVUPD Y2, 32(AX)(BX*8)
-	ADDQ    $0x08, BX
-	CMPQ    BX, DX
-	JLT     loop2
-	VPTEST  Y1, Y1
-	SETEQ   AL
-	MOVB    AL, ret+32(FP)
+	PREFETCHT1 2048(CX)(BX*8)
+	VMOVDQU    (CX)(BX*8), Y2
+	VSUBPD     Y2, Y2, Y3
+	VPOR       Y3, Y1, Y1
+	VSUBPD     Y0, Y2, Y2
+	VMOVUPD    Y2, (AX)(BX*8)
+	VMOVDQU    32(CX)(BX*8), Y2
+	VSUBPD     Y2, Y2, Y3
+	VPOR       Y3, Y1, Y1
+	VSUBPD     Y0, Y2, Y2
+	VMOVUPD    Y2, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JLT        loop2
+	VPTEST     Y1, Y1
+	SETEQ      AL
+	MOVB       AL, ret+32(FP)
 	VZEROUPPER
 	RET
 

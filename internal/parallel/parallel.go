@@ -3,7 +3,9 @@ package parallel
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -39,8 +41,13 @@ func Do(ctx context.Context, n, threads int, job func(ctx context.Context, i int
 }
 
 func guard(ctx context.Context, i int, job func(context.Context, int) error) (err error) {
+	debug.SetPanicOnFault(true)
 	defer func() {
-		if cause := recover(); cause != nil {
+		switch cause := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }: // A fault in a mapped file.
+			err = errors.New("a file was cut short, or its disk failed, while it was being read")
+		default:
 			err = fmt.Errorf("internal error, please report it: %v", cause)
 		}
 	}()

@@ -34,7 +34,7 @@ type column struct {
 	values    values // If not indexed.
 	value     int    // The next of values.
 
-	lazy     bool // The page is read in place, and page holds only the latest batch.
+	lazy     bool // The page is read in place, and page holds only its levels.
 	inPlace  inPlace
 	valuesAt int64
 
@@ -221,9 +221,9 @@ func (c *column) read(n int) (v table.Vector, err error) {
 	case c.indexed:
 		v, err = c.lookUp(count)
 	case c.lazy:
-		c.page = memory.Resize(c.page, count*c.width)
-		if err = c.inPlace.read(c.page, c.valuesAt+int64(c.value*c.width)); err == nil {
-			v, err = c.converter.convert(c.leaf, c.as, &values{data: c.page, width: c.width}, 0, count)
+		c.values.width = c.width
+		if c.values.data, err = c.inPlace.bytes(c.valuesAt+int64(c.value*c.width), count*c.width); err == nil {
+			v, err = c.converter.convert(c.leaf, c.as, &c.values, 0, count)
 		}
 	default:
 		v, err = c.converter.convert(c.leaf, c.as, &c.values, c.value, count)

@@ -1,14 +1,21 @@
 package parquet
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow/array"
 	pq "github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/compress"
+
+	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/table"
+	"github.com/cofactor/cofactor/table/internal/tabletest"
 )
 
 // Without checksums a changed value cannot be noticed, but the rows must all come or the file be blamed.
@@ -52,5 +59,22 @@ func TestDamageIsNamed(t *testing.T) {
 		if _, err := read(t, c.file, 1); err == nil || !strings.Contains(err.Error(), "t.parquet cannot be read as Parquet: "+c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
+	}
+}
+
+func TestAMappedFileThatIsCutShortIsAnError(t *testing.T) {
+	d := tabletest.File(t, "t.parquet", write(pq.Int(64), noise(rand.New(rand.NewPCG(1, 0)), 50_000, 0, 0), pq.PageBufferSize(1<<20)))
+	s := must(Inspect(table.Disk, d))
+	err := parallel.Do(t.Context(), 1, 1, func(context.Context, int) (err error) {
+		r := must(s.Read(table.Whole, tabletest.All(s)))
+		defer r.Close() //nolint:errcheck // It would fail too, and hide the fault.
+		batch := must(r.Next())
+		if err := os.Truncate(d.Path, 0); err != nil {
+			t.Skip("this system protects mapped files")
+		}
+		return fmt.Errorf("read %d", slices.Max(batch.Column(0).(*array.Int64).Int64Values()))
+	})
+	if !strings.Contains(err.Error(), "cut short") {
+		t.Errorf("got %v", err)
 	}
 }

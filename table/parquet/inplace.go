@@ -2,10 +2,11 @@ package parquet
 
 import (
 	"encoding/binary"
-	"io"
 	"sort"
 
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/cofactor/cofactor/internal/memory"
 )
 
 // An inPlace page is read from the file a batch at a time, never whole. That is
@@ -13,7 +14,8 @@ import (
 // compress, as in most measured doubles. A wide table then stays in cache, where
 // it would otherwise take a page of memory for each column.
 type inPlace struct {
-	file    io.ReaderAt
+	file    *mapping
+	buffer  []byte
 	extents []extent
 }
 
@@ -41,7 +43,7 @@ func (m *inPlace) open(p *pages) bool {
 	}
 	at := p.offset - stored
 	codec, levels := p.layout()
-	m.file, m.extents = p.file, append(m.extents[:0], extent{end: int64(levels), shift: at})
+	m.extents = append(m.extents[:0], extent{end: int64(levels), shift: at})
 	if codec == format.Uncompressed {
 		m.extents[0].end = size
 		return stored == size
@@ -96,14 +98,30 @@ func (m *inPlace) walkSnappy(at, end, done, size int64) bool {
 	return at == end && done == size
 }
 
+// bytes returns n of the page's bytes, valid until the next call.
+func (m *inPlace) bytes(offset int64, n int) ([]byte, error) {
+	if e, ok := m.extent(offset); ok && !e.repeat && offset+int64(n) <= e.end {
+		if view := m.file.view(offset+e.shift, n); view != nil {
+			return view, nil
+		}
+	}
+	m.buffer = memory.Resize(m.buffer, n)
+	return m.buffer, m.read(m.buffer, offset)
+}
+
+// extent returns the extent that holds a byte of the page.
+func (m *inPlace) extent(offset int64) (extent, bool) {
+	i := sort.Search(len(m.extents), func(i int) bool { return m.extents[i].end > offset })
+	return m.extents[min(i, len(m.extents)-1)], i < len(m.extents)
+}
+
 // read fills dst with the page's bytes from offset on.
 func (m *inPlace) read(dst []byte, offset int64) error {
 	for len(dst) > 0 {
-		i := sort.Search(len(m.extents), func(i int) bool { return m.extents[i].end > offset })
-		if i == len(m.extents) {
+		e, ok := m.extent(offset)
+		if !ok {
 			return errPage
 		}
-		e := m.extents[i]
 		n := min(int64(len(dst)), e.end-offset)
 		var err error
 		if e.repeat {

@@ -13,6 +13,7 @@ import (
 // A reader reads a range of rows, which need not fall on row groups or pages.
 type reader struct {
 	file         table.File
+	mapping      mapping
 	path         string
 	groups       []format.RowGroup // The next row group and those after it.
 	from, to     int64
@@ -31,19 +32,23 @@ func (s source) Read(split table.Split, requests []table.Request) (table.Reader,
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{file: file, path: s.Path, groups: f.groups, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
+	r := &reader{file: file, mapping: mapping{file: file}, path: s.Path, groups: f.groups, vectors: make([]table.Vector, len(requests)), batcher: table.NewBatcher(s.Source, requests)}
 	r.from, r.to = f.rangeOf(split)
 	r.row = r.from
 	shared := &inflater{}
 	r.columns = make([]column, len(requests))
 	for i, request := range requests {
-		r.columns[i] = column{leaf: &f.leaves[request.Column], as: request.Type, pages: pages{file: file, size: s.Size, inflater: shared}}
+		r.columns[i] = column{leaf: &f.leaves[request.Column], as: request.Type, inPlace: inPlace{file: &r.mapping}, pages: pages{file: file, size: s.Size, inflater: shared}}
 	}
 	return r, nil
 }
 
 func (r *reader) Progress() float64 { return float64(r.row-r.from) / float64(max(1, r.to-r.from)) }
-func (r *reader) Close() error      { return r.file.Close() }
+
+func (r *reader) Close() error {
+	r.mapping.drop()
+	return r.file.Close()
+}
 
 // Next ends a batch where any column's page ends, so that each column's values
 // come from one page and can often stay there.
@@ -53,6 +58,7 @@ func (r *reader) Next() (batch arrow.RecordBatch, err error) {
 	}
 	defer damaged(r.path, &err)
 	for r.row >= r.nextRow {
+		r.mapping.drop()
 		group := &r.groups[0]
 		if skip := r.row - r.nextRow; skip < group.NumRows {
 			for i := range r.columns {

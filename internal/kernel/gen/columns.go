@@ -46,6 +46,7 @@ func take(size int) {
 func finite(also func(x reg.VecVirtual, i reg.Register, offset int)) {
 	src, nans := argument("src"), zeroVector()
 	each(argument("n"), 8, func(i reg.GPVirtual) {
+		PREFETCHT1(indexed(src, i, 8, 2048)) // A wide table comes in runs too short for the processor to see ahead.
 		for k := range 2 {
 			x := load(indexed(src, i, 8, 32*k))
 			VPOR(op3(VSUBPD, x, x), nans, nans)
