@@ -31,6 +31,7 @@ const (
 const (
 	maxPartitions = 1024
 	largeBytes    = 256 << 20
+	maxHeldBytes  = 100 << 30 // By HeldBytes, that is fewer rows than a key's 31-bit id can count.
 )
 
 // Runs returns how many runs of rows to cut a table into, when each must also
@@ -72,7 +73,7 @@ func Choose(plan *proto.Plan, mode Mode, cluster *proto.Size) (reason string) {
 			key, divided = shared, total
 		}
 	}
-	workers, room, streamed := int(cluster.Workers), float64(cluster.Memory)*3/4, plan.Sources[plan.Scans[root.Scan].Source]
+	workers, room, streamed := int(cluster.Workers), min(float64(cluster.Memory)*3/4, maxHeldBytes), plan.Sources[plan.Scans[root.Scan].Source]
 	plan.Partitioning, plan.Partitions = proto.Partitioning_PARTITIONING_SPLIT, uint32(Runs(streamed, workers, held))
 	sizes := fmt.Sprintf("the held tables take up to %s, and a worker has %s", humanize.Bytes(uint64(held)), humanize.Bytes(uint64(cluster.Memory)))
 	switch {
