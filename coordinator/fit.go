@@ -69,7 +69,7 @@ func (t *total) fit(ctx context.Context, formula string) (*Result, error) {
 }
 
 // doubts looks at categories that may be numbers with a stray word among them.
-// With many levels that is an error, and with few a warning.
+// That is an error, unless they could well be classes such as 1, 2 and 3+.
 func (t *total) doubts() (warnings []string, err error) {
 	levels := make([]float64, len(t.Categories))
 	for _, level := range t.cofactor.Levels {
@@ -80,7 +80,7 @@ func (t *total) doubts() (warnings []string, err error) {
 			continue
 		}
 		doubt := misread(term.Name, term.Doubt)
-		if levels[t.terms[i].Index] > min(100, float64(t.count(t.nodes[t.home(term)]).Used)/4) {
+		if term.Misread || levels[t.terms[i].Index] > min(100, float64(t.count(t.nodes[t.home(term)]).Used)/4) {
 			return nil, doubt
 		}
 		warnings = append(warnings, doubt.Error())

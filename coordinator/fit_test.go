@@ -224,6 +224,9 @@ func TestBadJobsNameTheirCause(t *testing.T) {
 		"a", "k,y,x,name,none,same\n1,1,0,p,,s\n2,3,1,q,,s\n3,2,2,r,,s\n", "b", "k,z,word\n1,5,u\n2,0,v\n7,-1,w\n", "c", "k,y\n8,1\n", "empty", "k\n",
 		"many", generate("y,id,stray", 20_000, func(i int, _ *rand.Rand) []any { return []any{i, fmt.Sprint("id", i), []any{i, "n/a"}[i/19_999]} }),
 		"padded", generate("y,x", 20_000, func(i int, _ *rand.Rand) []any { return []any{i, []any{i % 200, "007"}[i/19_999]} }),
+		"odd", generate("y,few,day,named", 100, func(i int, _ *rand.Rand) []any {
+			return []any{i, []any{i % 2, "n/a"}[i/99], fmt.Sprintf("0%d/01/2024", 1+i%2), fmt.Sprintf("%d Jan 2024", 1+i%2)}
+		}),
 		"long", "k,y\n1.5,1\n9007199254740993,2\n")
 	for _, c := range []struct{ formula, from, where, want string }{
 		{"y ~ x", "", "", "--from"},
@@ -240,6 +243,9 @@ func TestBadJobsNameTheirCause(t *testing.T) {
 		{"y ~ id", "many", "", "id is a category with over 5000 levels"},
 		{"y ~ stray", "many", "", `line 20001 holds "n/a"`},
 		{"y ~ x", "padded", "", `line 20001 holds "007"`},
+		{"y ~ few", "odd", "", `line 101 holds "n/a"`},
+		{"y ~ day", "odd", "", `line 2 holds "01/01/2024"`},
+		{"y ~ named", "odd", "", `line 2 holds "1 Jan 2024"`},
 		{"y ~ I(x * 1e200)", "a", "", "too large to square"},
 		{"y ~ z", "long JOIN b USING (k)", "", "long.csv, line 3: key k"},
 		{"x ~ 1", "a JOIN b ON a.k = b.k JOIN c ON c.k = b.z AND c.y = a.y", "", "form a cycle"},

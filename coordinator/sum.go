@@ -127,5 +127,5 @@ func (r *run) runTasks(ctx context.Context, p *plan, tasks []*proto.Task) ([]*pr
 }
 
 func misread(name, doubt string) error {
-	return fmt.Errorf("%s looks like numbers or dates, but is text: %s. Mend that value, or if it means a missing one add it to --na; if %s is a category, write C(%s)", name, doubt, name, name)
+	return fmt.Errorf("%s looks like numbers or dates, but is text: %s. Write numbers plainly and dates as 2024-12-31, or if that means a missing value add it to --na; if %s is a category, write C(%s)", name, doubt, name, name)
 }

@@ -386,7 +386,9 @@ type Column struct {
 	// Its floats were decimal in the file, so distinct large ones may have become equal.
 	Rounded bool `protobuf:"varint,7,opt,name=rounded,proto3" json:"rounded,omitempty"`
 	// Its floats were stored in single precision.
-	Single        bool `protobuf:"varint,8,opt,name=single,proto3" json:"single,omitempty"`
+	Single bool `protobuf:"varint,8,opt,name=single,proto3" json:"single,omitempty"`
+	// The doubt is as good as certain, however few distinct values there are.
+	Misread       bool `protobuf:"varint,9,opt,name=misread,proto3" json:"misread,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -473,6 +475,13 @@ func (x *Column) GetRounded() bool {
 func (x *Column) GetSingle() bool {
 	if x != nil {
 		return x.Single
+	}
+	return false
+}
+
+func (x *Column) GetMisread() bool {
+	if x != nil {
+		return x.Misread
 	}
 	return false
 }
@@ -575,7 +584,7 @@ const file_source_proto_rawDesc = "" +
 	"\acolumns\x18\x06 \x03(\v2\x13.cofactor.v1.ColumnR\acolumns\x12\x12\n" +
 	"\x04rows\x18\a \x01(\x03R\x04rows\x12\"\n" +
 	"\x03csv\x18\b \x01(\v2\x10.cofactor.v1.CsvR\x03csv\x12 \n" +
-	"\vfingerprint\x18\v \x01(\x06R\vfingerprint\"\xed\x01\n" +
+	"\vfingerprint\x18\v \x01(\x06R\vfingerprint\"\x87\x02\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x11.cofactor.v1.TypeR\x04type\x12\x18\n" +
@@ -584,7 +593,8 @@ const file_source_proto_rawDesc = "" +
 	"\x05doubt\x18\x05 \x01(\tR\x05doubt\x12,\n" +
 	"\abare_na\x18\x06 \x01(\x0e2\x13.cofactor.v1.BareNaR\x06bareNa\x12\x18\n" +
 	"\arounded\x18\a \x01(\bR\arounded\x12\x16\n" +
-	"\x06single\x18\b \x01(\bR\x06single\"~\n" +
+	"\x06single\x18\b \x01(\bR\x06single\x12\x18\n" +
+	"\amisread\x18\t \x01(\bR\amisread\"~\n" +
 	"\x03Csv\x12\x1c\n" +
 	"\tseparator\x18\x01 \x01(\rR\tseparator\x12!\n" +
 	"\fbare_returns\x18\x02 \x01(\bR\vbareReturns\x12\x12\n" +

@@ -19,9 +19,10 @@ type Expr struct {
 
 	name token // Of a column, as typed.
 	// The columns that hold its value: several if USING made them one.
-	refs   []Ref
-	doubt  string
-	single bool
+	refs    []Ref
+	doubt   string
+	misread bool
+	single  bool
 
 	// A literal is in whole, real or chars, as a vector of its type would hold it.
 	// A column's name, as its table spells it, is in chars.

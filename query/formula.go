@@ -29,7 +29,9 @@ type Term struct {
 	// Reference is the level that C(a, ref=…) asked for, if it did.
 	Reference *string
 	// Doubt says why a column that is a category only by being text looks meant for numbers.
-	Doubt string
+	// Misread is set if that is as good as certain.
+	Doubt   string
+	Misread bool
 	// Implied is set if only a dot names it.
 	Implied bool
 
@@ -241,7 +243,7 @@ func newTerm(name string, e *Expr, categorical bool) *Term {
 	if tables == nil {
 		e.fail("%s mixes columns of different tables, which is not supported yet", name)
 	}
-	t := &Term{Name: name, Expr: e, Categorical: categorical, Doubt: e.doubt}
+	t := &Term{Name: name, Expr: e, Categorical: categorical, Doubt: e.doubt, Misread: e.misread}
 	if !categorical {
 		t.Expr = numeric(e)
 	}

@@ -141,5 +141,5 @@ func (s *scope) column(at span, refs []Ref) *Expr {
 		at.fail("%s", c.Problem)
 	}
 	refs = slices.DeleteFunc(slices.Clone(refs), func(r Ref) bool { return s.describe(r).Type != c.Type || s.describe(r).Name != c.Name })
-	return &Expr{span: at, op: opColumn, Type: c.Type, refs: refs, chars: c.Name, doubt: c.Doubt, single: c.Single}
+	return &Expr{span: at, op: opColumn, Type: c.Type, refs: refs, chars: c.Name, doubt: c.Doubt, misread: c.Misread, single: c.Single}
 }

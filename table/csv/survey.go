@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 
 	protobuf "google.golang.org/protobuf/proto"
@@ -118,6 +119,11 @@ func (e *evidence) see(field []byte, offset int64, na []string) {
 	}
 }
 
+// otherDate matches a date that is not in ISO 8601: 31/12/2024, 31 Dec 2024 or December 31, 2024.
+var otherDate = regexp.MustCompile(`(?i)^(\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d|\d\d?[ -]` + month + `,?[ -]\d\d(\d\d)?|` + month + ` \d\d?,? \d{4})( \d.*)?$`)
+
+const month = `(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?`
+
 // resemblesValue reports whether text is digits and the signs that people write among them.
 func resemblesValue(text []byte) bool {
 	return bytes.ContainsAny(text, "0123456789") && len(bytes.Trim(text, "0123456789.,'+-−/: \u00a0\u202f%$€£()")) == 0
@@ -140,10 +146,12 @@ func (v *survey) describe(d *proto.Source, whole bool) {
 	for k, c := range v.columns {
 		e, column := &v.seen[k], d.Columns[c]
 		column.Type, column.Settled, column.Doubt, column.BareNa = e.kind, whole, "", proto.BareNa_BARE_NA_MISSING
-		if e.kind != table.Text {
+		if column.Misread = false; e.kind != table.Text {
 			continue
 		}
-		if e.firstWord != nil && 1000*e.padded <= e.values && e.values+e.lookalikes > e.words {
+		dated := e.firstWord != nil && otherDate.MatchString(e.firstWord.text)
+		if dated || e.firstWord != nil && 1000*e.padded <= e.values && e.values+e.lookalikes > e.words {
+			column.Misread = dated || e.values >= 30*(e.lookalikes+e.words)
 			column.Doubt = fmt.Sprintf("%s holds %q", v.source.place(e.firstWord.offset), e.firstWord.text)
 		}
 		switch {
