@@ -76,7 +76,7 @@ func (t *total) census() Census {
 			Unmatched: c.Read - c.Filtered - c.Missing - c.Used, Multiplied: t.cofactor.Count().Hi / float64(c.Used),
 		}
 		for _, neighbour := range t.nodes {
-			if u := t.unmatched(n, neighbour); len(u.Keys) > 0 {
+			if u := t.unmatched(c, n, neighbour); len(u.Keys) > 0 {
 				table.Examples = append(table.Examples, u)
 			}
 		}
@@ -85,9 +85,10 @@ func (t *total) census() Census {
 	return census
 }
 
-func (t *total) unmatched(node, neighbour int) Unmatched {
+// unmatched returns the examples in a node's census that concern one neighbour.
+func (t *total) unmatched(c *proto.Census, node, neighbour int) Unmatched {
 	u := Unmatched{Neighbour: t.Nodes[neighbour].Name, Columns: t.key(node, neighbour)}
-	for _, example := range t.count(node).Unmatched {
+	for _, example := range c.Unmatched {
 		if int(example.Neighbour) == neighbour && len(example.Key) > 0 {
 			u.Keys = append(u.Keys, example.Key)
 		}
@@ -139,11 +140,12 @@ func (t *total) whyEmpty() string {
 		n--
 	}
 	var matches, examples []string
+	broken := t.count(n)
 	for child, node := range t.Nodes {
-		if u := t.unmatched(n, child); int(node.Parent) == n && len(u.Keys) > 0 {
+		if u := t.unmatched(broken, n, child); int(node.Parent) == n && len(u.Keys) > 0 {
 			matches = append(matches, fmt.Sprintf("%s on %s", node.Name, tuple(u.Columns)))
 			examples = append(examples, fmt.Sprintf("%s has %s", t.Nodes[n].Name, u))
-			if back := t.unmatched(child, n); len(back.Keys) > 0 {
+			if back := t.unmatched(t.count(child), child, n); len(back.Keys) > 0 {
 				examples = append(examples, fmt.Sprintf("%s has %s", node.Name, back))
 			}
 		}

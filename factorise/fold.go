@@ -57,12 +57,6 @@ func (f *folder[T]) add(b *block[T]) error {
 		f.keep(b)
 		return nil
 	}
-	if f.rows == 0 { // Compact keys show at once about how many groups there will be.
-		var box keys.Box
-		if box.Cover(b.words, b.rows); box.Volume() < f.limit {
-			f.moments.reserve(int(box.Volume() * 1.01))
-		}
-	}
 	f.ids = memory.Resize(f.ids, b.rows)
 	f.groups.Insert(f.ids, b.words)
 	copy(f.columns[1:], b.numbers)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"sync"
@@ -31,11 +30,6 @@ type scan[T kernel.Real] struct {
 	blocks []*block[T]
 	levels []*keys.Dictionary
 }
-
-// A StaleError says which source gave [table.ErrStale].
-type StaleError struct{ Source uint32 }
-
-func (StaleError) Error() string { return table.ErrStale.Error() }
 
 // A lane reads one split of a scan as blocks.
 type lane[T kernel.Real] struct {
@@ -107,35 +101,16 @@ func (l *lane[T]) levels() (levels []*keys.Dictionary) {
 }
 
 // run hands each block to emit, which must not keep or change it.
-func (l *lane[T]) run(ctx context.Context, emit func(*block[T]) error) (err error) {
+func (l *lane[T]) run(ctx context.Context, emit func(*block[T]) error) error {
 	piloted := sync.OnceFunc(func() { close(l.piloted) })
 	if l.first {
 		defer piloted()
 	}
-	reader, err := l.origin.Source.Read(l.origin.split, l.program.Requests())
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if closed := reader.Close(); closed != nil || errors.Is(err, io.EOF) {
-			err = closed
-		} else if errors.Is(err, table.ErrStale) {
-			err = StaleError{l.Source}
-		}
-	}()
-	viewer, done := table.NewViewer(l.program.Requests()), 0.0
 	step := blockRows
 	if len(l.columns) > 32 {
 		step /= 4
 	}
-	for ctx.Err() == nil {
-		batch, err := reader.Next()
-		if err != nil {
-			return err
-		}
-		n := int(batch.NumRows())
-		viewer.View(batch)
-		l.program.Load(viewer.Vectors, n)
+	return Read(ctx, l.origin.Source, l.Source, l.origin.split, l.program, func(n int, share float64) error {
 		for c, column := range l.columns {
 			l.vectors[c] = column()
 		}
@@ -158,10 +133,9 @@ func (l *lane[T]) run(ctx context.Context, emit func(*block[T]) error) (err erro
 			}
 		}
 		l.row += int64(n)
-		l.origin.Progress((reader.Progress() - done) / float64(l.lanes))
-		done = reader.Progress()
-	}
-	return ctx.Err()
+		l.origin.Progress(share / float64(l.lanes))
+		return nil
+	})
 }
 
 func (l *lane[T]) numbers() []*table.Vector { return l.vectors[len(l.coders):] }

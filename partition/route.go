@@ -2,8 +2,6 @@ package partition
 
 import (
 	"context"
-	"errors"
-	"io"
 	"math/bits"
 	"slices"
 
@@ -56,28 +54,12 @@ func newRouter(plan *proto.Plan, scan int, source table.Source) (*router, error)
 	return r, err
 }
 
-// each hashes the split's batches, and calls visit with the share read after
-// each, until that returns an error or io.EOF.
+// each hashes the split's batches, and calls visit after each as [factorise.Read] does.
 func (r *router) each(ctx context.Context, split table.Split, visit func(share float64) error) error {
-	reader, err := r.source.Read(split, r.program.Requests())
-	if err != nil {
-		return err
-	}
-	for viewer := table.NewViewer(r.program.Requests()); err == nil; {
-		batch, failed := reader.Next()
-		if err = errors.Join(failed, ctx.Err()); err == nil {
-			viewer.View(batch)
-			r.program.Load(viewer.Vectors, int(batch.NumRows()))
-			r.hash(int(batch.NumRows()))
-			err = visit(reader.Progress())
-		}
-	}
-	if closed := reader.Close(); closed != nil || errors.Is(err, io.EOF) {
-		return closed
-	} else if errors.Is(err, table.ErrStale) {
-		return factorise.StaleError{Source: r.plan.Scans[r.scan].Source}
-	}
-	return err
+	return factorise.Read(ctx, r.source, r.plan.Scans[r.scan].Source, split, r.program, func(rows int, share float64) error {
+		r.hash(rows)
+		return visit(share)
+	})
 }
 
 func (r *router) hash(n int) {

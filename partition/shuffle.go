@@ -37,7 +37,7 @@ func Shuffle(ctx context.Context, task *proto.Shuffle, source table.Source, thre
 		if err != nil {
 			return err
 		}
-		builders, buffer, done := make([]builder, len(r.buckets)), &bytes.Buffer{}, 0.0
+		builders, buffer := make([]builder, len(r.buckets)), &bytes.Buffer{}
 		lanes[i] = make([][]extent, len(builders))
 		// Enough rows to make a batch's overhead small, and few enough for the builders to fit in cache, or at least in memory.
 		full := min(max(1<<17/len(r.columns), 256), max(1<<22/len(r.columns)/len(builders), 256))
@@ -66,8 +66,7 @@ func Shuffle(ctx context.Context, task *proto.Shuffle, source table.Source, thre
 					builders[b].add(r.vectors, rows)
 				}
 			}
-			progress((share - done) / float64(len(lanes)))
-			done = share
+			progress(share / float64(len(lanes)))
 			return flush(full)
 		})
 		if err != nil {

@@ -121,15 +121,6 @@ func (b *Box) Cover(columns [][]int64, n int) {
 	}
 }
 
-// Volume returns how many tuples could lie in b.
-func (b Box) Volume() float64 {
-	volume := 1.0
-	for c := range b.lo {
-		volume *= float64(uint64(b.hi[c]-b.lo[c])) + 1
-	}
-	return volume
-}
-
 // Reserve makes room for up to n tuples within box.
 func (x *Index) Reserve(box Box, n int) {
 	if x.cells == nil || len(box.lo) == 0 {
