@@ -61,7 +61,7 @@ func (t *total) explain(formula string) *Explanation {
 			node.Key, node.ParentKey = t.key(i, node.Parent), t.key(node.Parent, i)
 		}
 		for _, term := range t.terms {
-			if term.Categorical && slices.Contains(n.Categories, uint32(term.Index)) || !term.Categorical && slices.Contains(n.Numbers, uint32(term.Index)) {
+			if term.Categorical() && slices.Contains(n.Categories, uint32(term.Index)) || !term.Categorical() && slices.Contains(n.Numbers, uint32(term.Index)) {
 				node.Terms = append(node.Terms, term.Name)
 			}
 		}

@@ -32,6 +32,7 @@ type Job struct {
 	Precise, Survey bool
 	// If Shards is positive, [Scan] sums only that one Shard of the join, counted from zero.
 	Shard, Shards int
+	Options
 
 	// Catalog finds the tables, in place of Data.
 	Catalog Catalog

@@ -145,9 +145,8 @@ func (p *plan) allTerms() []*query.Term {
 
 // place records where the next of allTerms is among the matrix's numbers or categories.
 func (p *plan) place(term *query.Term, index int) {
-	p.terms = append(p.terms, design.Term{
-		Name: term.Name, Categorical: term.Categorical, Index: index, Type: term.Expr.Type, Reference: term.Reference, Single: term.Expr.Single(),
-	})
+	factor := design.Factor{Name: term.Name, Identity: term.Name, Categorical: term.Categorical, Type: term.Expr.Type, Reference: term.Reference}
+	p.terms = append(p.terms, design.Term{Name: term.Name, Factors: []design.Factor{factor}, Index: index, Single: term.Expr.Single()})
 }
 
 // placeTerms gives each term to a table. A scan's terms are kept sorted, so that

@@ -119,7 +119,7 @@ func (r *run) runTasks(ctx context.Context, p *plan, tasks []*proto.Task) ([]*pr
 		return nil, factorise.StaleError{Source: *stale}
 	}
 	category := int(results[at].GetCrowdedCategory())
-	term := p.allTerms()[slices.IndexFunc(p.terms, func(t design.Term) bool { return t.Categorical && t.Index == category })]
+	term := p.allTerms()[slices.IndexFunc(p.terms, func(t design.Term) bool { return t.Categorical() && t.Index == category })]
 	if term.Doubt != "" {
 		return nil, misread(term.Name, term.Doubt)
 	}

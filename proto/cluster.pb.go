@@ -293,7 +293,9 @@ type Job struct {
 	Names  []string           `protobuf:"bytes,15,rep,name=names,proto3" json:"names,omitempty"`
 	Tables map[string]*Source `protobuf:"bytes,16,rep,name=tables,proto3" json:"tables,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The size of each upload.
-	Uploads       []int64 `protobuf:"varint,17,rep,packed,name=uploads,proto3" json:"uploads,omitempty"`
+	Uploads []int64 `protobuf:"varint,17,rep,packed,name=uploads,proto3" json:"uploads,omitempty"`
+	// The flags that only some commands have: coordinator.Options, as JSON.
+	Options       []byte `protobuf:"bytes,18,opt,name=options,proto3" json:"options,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -443,6 +445,13 @@ func (x *Job) GetTables() map[string]*Source {
 func (x *Job) GetUploads() []int64 {
 	if x != nil {
 		return x.Uploads
+	}
+	return nil
+}
+
+func (x *Job) GetOptions() []byte {
+	if x != nil {
+		return x.Options
 	}
 	return nil
 }
@@ -1647,7 +1656,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06worker\x18\x02 \x01(\bR\x06worker\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\"\x17\n" +
 	"\x05JobId\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"\xfd\x03\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\x97\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12\x18\n" +
@@ -1666,7 +1675,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04data\x18\x0e \x03(\tR\x04data\x12\x14\n" +
 	"\x05names\x18\x0f \x03(\tR\x05names\x124\n" +
 	"\x06tables\x18\x10 \x03(\v2\x1c.cofactor.v1.Job.TablesEntryR\x06tables\x12\x18\n" +
-	"\auploads\x18\x11 \x03(\x03R\auploads\x1aN\n" +
+	"\auploads\x18\x11 \x03(\x03R\auploads\x12\x18\n" +
+	"\aoptions\x18\x12 \x01(\fR\aoptions\x1aN\n" +
 	"\vTablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
 	"\x05value\x18\x02 \x01(\v2\x13.cofactor.v1.SourceR\x05value:\x028\x01\"\xc7\x01\n" +

@@ -93,11 +93,13 @@ type Cofactor struct {
 	// The upper triangle over (1, numbers), by rows.
 	Moments []float64 `protobuf:"fixed64,3,rep,packed,name=moments,proto3" json:"moments,omitempty"`
 	Levels  []*Level  `protobuf:"bytes,4,rep,name=levels,proto3" json:"levels,omitempty"`
-	// Two places in levels for each of pair_counts.
+	// Two places in levels for each of pair_counts. A pair that is listed again has the sum.
 	Pairs      []uint32  `protobuf:"varint,5,rep,packed,name=pairs,proto3" json:"pairs,omitempty"`
 	PairCounts []float64 `protobuf:"fixed64,6,rep,packed,name=pair_counts,json=pairCounts,proto3" json:"pair_counts,omitempty"`
 	// For each number, its sum of squares about the pilots it was summed with.
-	Scales        []float64 `protobuf:"fixed64,7,rep,packed,name=scales,proto3" json:"scales,omitempty"`
+	Scales []float64 `protobuf:"fixed64,7,rep,packed,name=scales,proto3" json:"scales,omitempty"`
+	// The number of rows, if they have weights.
+	Rows          []float64 `protobuf:"fixed64,8,rep,packed,name=rows,proto3" json:"rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -177,6 +179,13 @@ func (x *Cofactor) GetPairCounts() []float64 {
 func (x *Cofactor) GetScales() []float64 {
 	if x != nil {
 		return x.Scales
+	}
+	return nil
+}
+
+func (x *Cofactor) GetRows() []float64 {
+	if x != nil {
+		return x.Rows
 	}
 	return nil
 }
@@ -411,7 +420,7 @@ const file_partial_proto_rawDesc = "" +
 	"\x03own\x18\x02 \x03(\v2\x13.cofactor.v1.CensusR\x03own\x123\n" +
 	"\n" +
 	"replicated\x18\x03 \x03(\v2\x13.cofactor.v1.CensusR\n" +
-	"replicated\"\xd1\x01\n" +
+	"replicated\"\xe5\x01\n" +
 	"\bCofactor\x12\x18\n" +
 	"\aprecise\x18\x01 \x01(\bR\aprecise\x12\x16\n" +
 	"\x06pilots\x18\x02 \x03(\x01R\x06pilots\x12\x18\n" +
@@ -420,7 +429,8 @@ const file_partial_proto_rawDesc = "" +
 	"\x05pairs\x18\x05 \x03(\rR\x05pairs\x12\x1f\n" +
 	"\vpair_counts\x18\x06 \x03(\x01R\n" +
 	"pairCounts\x12\x16\n" +
-	"\x06scales\x18\a \x03(\x01R\x06scales\"M\n" +
+	"\x06scales\x18\a \x03(\x01R\x06scales\x12\x12\n" +
+	"\x04rows\x18\b \x03(\x01R\x04rows\"M\n" +
 	"\x05Level\x12\x1a\n" +
 	"\bcategory\x18\x01 \x01(\rR\bcategory\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x12\n" +

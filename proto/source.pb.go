@@ -27,6 +27,7 @@ const (
 	Format_FORMAT_UNSPECIFIED Format = 0
 	Format_FORMAT_CSV         Format = 1
 	Format_FORMAT_PARQUET     Format = 2
+	Format_FORMAT_INLINE      Format = 3
 )
 
 // Enum value maps for Format.
@@ -35,11 +36,13 @@ var (
 		0: "FORMAT_UNSPECIFIED",
 		1: "FORMAT_CSV",
 		2: "FORMAT_PARQUET",
+		3: "FORMAT_INLINE",
 	}
 	Format_value = map[string]int32{
 		"FORMAT_UNSPECIFIED": 0,
 		"FORMAT_CSV":         1,
 		"FORMAT_PARQUET":     2,
+		"FORMAT_INLINE":      3,
 	}
 )
 
@@ -260,7 +263,9 @@ type Source struct {
 	Rows int64 `protobuf:"varint,7,opt,name=rows,proto3" json:"rows,omitempty"`
 	Csv  *Csv  `protobuf:"bytes,8,opt,name=csv,proto3" json:"csv,omitempty"`
 	// If asked for, a hash of the file, or of its time if it is large.
-	Fingerprint   uint64 `protobuf:"fixed64,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	Fingerprint uint64 `protobuf:"fixed64,11,opt,name=fingerprint,proto3" json:"fingerprint,omitempty"`
+	// An inline table has no file, and these are its columns.
+	Values        []*Values `protobuf:"bytes,12,rep,name=values,proto3" json:"values,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -372,6 +377,76 @@ func (x *Source) GetFingerprint() uint64 {
 	return 0
 }
 
+func (x *Source) GetValues() []*Values {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
+// Values is one column of a table in a message.
+type Values struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A bit for each row that has a value, lowest first; empty if all do.
+	Valid []byte `protobuf:"bytes,1,opt,name=valid,proto3" json:"valid,omitempty"`
+	// Integers, the bits of floats, or where each text ends in text.
+	Words         []int64 `protobuf:"fixed64,2,rep,packed,name=words,proto3" json:"words,omitempty"`
+	Text          []byte  `protobuf:"bytes,3,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Values) Reset() {
+	*x = Values{}
+	mi := &file_source_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Values) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Values) ProtoMessage() {}
+
+func (x *Values) ProtoReflect() protoreflect.Message {
+	mi := &file_source_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Values.ProtoReflect.Descriptor instead.
+func (*Values) Descriptor() ([]byte, []int) {
+	return file_source_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Values) GetValid() []byte {
+	if x != nil {
+		return x.Valid
+	}
+	return nil
+}
+
+func (x *Values) GetWords() []int64 {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
+func (x *Values) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
 type Column struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -395,7 +470,7 @@ type Column struct {
 
 func (x *Column) Reset() {
 	*x = Column{}
-	mi := &file_source_proto_msgTypes[1]
+	mi := &file_source_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -407,7 +482,7 @@ func (x *Column) String() string {
 func (*Column) ProtoMessage() {}
 
 func (x *Column) ProtoReflect() protoreflect.Message {
-	mi := &file_source_proto_msgTypes[1]
+	mi := &file_source_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -420,7 +495,7 @@ func (x *Column) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Column.ProtoReflect.Descriptor instead.
 func (*Column) Descriptor() ([]byte, []int) {
-	return file_source_proto_rawDescGZIP(), []int{1}
+	return file_source_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Column) GetName() string {
@@ -504,7 +579,7 @@ type Csv struct {
 
 func (x *Csv) Reset() {
 	*x = Csv{}
-	mi := &file_source_proto_msgTypes[2]
+	mi := &file_source_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -516,7 +591,7 @@ func (x *Csv) String() string {
 func (*Csv) ProtoMessage() {}
 
 func (x *Csv) ProtoReflect() protoreflect.Message {
-	mi := &file_source_proto_msgTypes[2]
+	mi := &file_source_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -529,7 +604,7 @@ func (x *Csv) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Csv.ProtoReflect.Descriptor instead.
 func (*Csv) Descriptor() ([]byte, []int) {
-	return file_source_proto_rawDescGZIP(), []int{2}
+	return file_source_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Csv) GetSeparator() uint32 {
@@ -571,7 +646,7 @@ var File_source_proto protoreflect.FileDescriptor
 
 const file_source_proto_rawDesc = "" +
 	"\n" +
-	"\fsource.proto\x12\vcofactor.v1\"\xfd\x02\n" +
+	"\fsource.proto\x12\vcofactor.v1\"\xaa\x03\n" +
 	"\x06Source\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x1a\n" +
 	"\blocation\x18\t \x01(\tR\blocation\x12\x16\n" +
@@ -584,7 +659,12 @@ const file_source_proto_rawDesc = "" +
 	"\acolumns\x18\x06 \x03(\v2\x13.cofactor.v1.ColumnR\acolumns\x12\x12\n" +
 	"\x04rows\x18\a \x01(\x03R\x04rows\x12\"\n" +
 	"\x03csv\x18\b \x01(\v2\x10.cofactor.v1.CsvR\x03csv\x12 \n" +
-	"\vfingerprint\x18\v \x01(\x06R\vfingerprint\"\x87\x02\n" +
+	"\vfingerprint\x18\v \x01(\x06R\vfingerprint\x12+\n" +
+	"\x06values\x18\f \x03(\v2\x13.cofactor.v1.ValuesR\x06values\"H\n" +
+	"\x06Values\x12\x14\n" +
+	"\x05valid\x18\x01 \x01(\fR\x05valid\x12\x14\n" +
+	"\x05words\x18\x02 \x03(\x10R\x05words\x12\x12\n" +
+	"\x04text\x18\x03 \x01(\fR\x04text\"\x87\x02\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x11.cofactor.v1.TypeR\x04type\x12\x18\n" +
@@ -600,12 +680,13 @@ const file_source_proto_rawDesc = "" +
 	"\fbare_returns\x18\x02 \x01(\bR\vbareReturns\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\x03R\x04body\x12\x0e\n" +
 	"\x02na\x18\x04 \x03(\tR\x02na\x12\x12\n" +
-	"\x04cuts\x18\x05 \x03(\x03R\x04cuts*D\n" +
+	"\x04cuts\x18\x05 \x03(\x03R\x04cuts*W\n" +
 	"\x06Format\x12\x16\n" +
 	"\x12FORMAT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
 	"FORMAT_CSV\x10\x01\x12\x12\n" +
-	"\x0eFORMAT_PARQUET\x10\x02*O\n" +
+	"\x0eFORMAT_PARQUET\x10\x02\x12\x11\n" +
+	"\rFORMAT_INLINE\x10\x03*O\n" +
 	"\vCompression\x12\x14\n" +
 	"\x10COMPRESSION_NONE\x10\x00\x12\x14\n" +
 	"\x10COMPRESSION_GZIP\x10\x01\x12\x14\n" +
@@ -639,28 +720,30 @@ func file_source_proto_rawDescGZIP() []byte {
 }
 
 var file_source_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_source_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_source_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
 var file_source_proto_goTypes = []any{
 	(Format)(0),      // 0: cofactor.v1.Format
 	(Compression)(0), // 1: cofactor.v1.Compression
 	(Type)(0),        // 2: cofactor.v1.Type
 	(BareNa)(0),      // 3: cofactor.v1.BareNa
 	(*Source)(nil),   // 4: cofactor.v1.Source
-	(*Column)(nil),   // 5: cofactor.v1.Column
-	(*Csv)(nil),      // 6: cofactor.v1.Csv
+	(*Values)(nil),   // 5: cofactor.v1.Values
+	(*Column)(nil),   // 6: cofactor.v1.Column
+	(*Csv)(nil),      // 7: cofactor.v1.Csv
 }
 var file_source_proto_depIdxs = []int32{
 	0, // 0: cofactor.v1.Source.format:type_name -> cofactor.v1.Format
 	1, // 1: cofactor.v1.Source.compression:type_name -> cofactor.v1.Compression
-	5, // 2: cofactor.v1.Source.columns:type_name -> cofactor.v1.Column
-	6, // 3: cofactor.v1.Source.csv:type_name -> cofactor.v1.Csv
-	2, // 4: cofactor.v1.Column.type:type_name -> cofactor.v1.Type
-	3, // 5: cofactor.v1.Column.bare_na:type_name -> cofactor.v1.BareNa
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	6, // 2: cofactor.v1.Source.columns:type_name -> cofactor.v1.Column
+	7, // 3: cofactor.v1.Source.csv:type_name -> cofactor.v1.Csv
+	5, // 4: cofactor.v1.Source.values:type_name -> cofactor.v1.Values
+	2, // 5: cofactor.v1.Column.type:type_name -> cofactor.v1.Type
+	3, // 6: cofactor.v1.Column.bare_na:type_name -> cofactor.v1.BareNa
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_source_proto_init() }
@@ -674,7 +757,7 @@ func file_source_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_source_proto_rawDesc), len(file_source_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   3,
+			NumMessages:   4,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

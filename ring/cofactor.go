@@ -11,9 +11,9 @@ import (
 	"github.com/cofactor/cofactor/internal/dd"
 )
 
-// A Cofactor is Σ zzᵀ over some rows, where z holds 1, each number less its
-// pilot, and an indicator for each level of each category. Indicators are kept
-// sparsely, by the levels and pairs of levels that occur.
+// A Cofactor is Σ w·zzᵀ over some rows of weight w, where z holds 1, each number
+// less its pilot, and a column for each level of each category. Those columns
+// are kept sparsely, by the levels and pairs of levels that occur.
 //
 // Index 0 of the moments and of a level's sums is the 1; number j is index 1+j.
 type Cofactor struct {
@@ -25,33 +25,30 @@ type Cofactor struct {
 	Scales []float64
 	Levels []Level
 
+	rows    *dd.Float  // Nil if every weight is one.
 	moments []dd.Float // The upper triangle, by rows.
-	pairs   map[[2]int32]dd.Float
-	places  map[name]int
-}
-
-// A Level is one value of a category, and the sums over the rows that have it.
-type Level struct {
-	Category int
-	Value    string
-	Sums     []dd.Float
-}
-
-type name struct {
-	category int
-	value    string
+	pairs   pairs
+	names   names
 }
 
 // Zero returns the cofactor of no rows.
 func Zero(pilots []float64) *Cofactor {
 	d := len(pilots)
-	return &Cofactor{
-		Precise: true, Pilots: slices.Clone(pilots), Scales: make([]float64, d),
-		moments: make([]dd.Float, (d+1)*(d+2)/2), pairs: map[[2]int32]dd.Float{}, places: map[name]int{},
-	}
+	return &Cofactor{Precise: true, Pilots: slices.Clone(pilots), Scales: make([]float64, d), moments: make([]dd.Float, (d+1)*(d+2)/2)}
 }
 
-// Count returns the number of rows.
+// Rows returns the number of rows.
+func (c *Cofactor) Rows() dd.Float {
+	if c.rows != nil {
+		return *c.rows
+	}
+	return c.Count()
+}
+
+// SetRows gives the number of rows, where they have weights.
+func (c *Cofactor) SetRows(rows dd.Float) { c.rows = &rows }
+
+// Count returns the sum of the rows' weights.
 func (c *Cofactor) Count() dd.Float { return c.moments[0] }
 
 func (c *Cofactor) moment(i, j int) *dd.Float {
@@ -70,25 +67,6 @@ func (c *Cofactor) AddMoment(i, j int, x dd.Float) {
 	}
 }
 
-// Level returns the place of a level in Levels, which it adds if it is new.
-func (c *Cofactor) Level(category int, value string) int {
-	place, ok := c.places[name{category, value}]
-	if !ok {
-		place = len(c.Levels)
-		c.places[name{category, value}] = place
-		c.Levels = append(c.Levels, Level{category, value, make([]dd.Float, 1+len(c.Pilots))})
-	}
-	return place
-}
-
-func pair(a, b int) [2]int32 { return [2]int32{int32(min(a, b)), int32(max(a, b))} }
-
-// Pair returns the number of rows that have both of two levels.
-func (c *Cofactor) Pair(a, b int) dd.Float { return c.pairs[pair(a, b)] }
-
-// AddPair adds x to the number of rows that have both of two levels.
-func (c *Cofactor) AddPair(a, b int, x dd.Float) { c.pairs[pair(a, b)] = c.pairs[pair(a, b)].Add(x) }
-
 // Mean returns the mean of number j.
 func (c *Cofactor) Mean(j int) dd.Float {
 	return c.Moment(0, 1+j).Div(c.Count()).Add(dd.From(c.Pilots[j]))
@@ -97,8 +75,15 @@ func (c *Cofactor) Mean(j int) dd.Float {
 // Add makes c the cofactor of its own rows and those of other. It keeps its
 // pilots, unless it had no rows.
 func (c *Cofactor) Add(other *Cofactor) {
-	if c.Count().Hi == 0 {
+	if c.Count().Hi == 0 && len(c.Levels) == 0 && !slices.ContainsFunc(c.moments, func(x dd.Float) bool { return x.Hi != 0 }) {
 		copy(c.Pilots, other.Pilots)
+	}
+	c.add(other)
+}
+
+func (c *Cofactor) add(other *Cofactor) {
+	if c.rows != nil || other.rows != nil {
+		c.SetRows(c.Rows().Add(other.Rows()))
 	}
 	// What other's numbers gain by taking c's pilots.
 	shift := make([]dd.Float, 1+len(c.Pilots))
@@ -120,17 +105,61 @@ func (c *Cofactor) Add(other *Cofactor) {
 			sums[j] = sums[j].Add(x.Add(shift[j].Mul(level.Sums[0])))
 		}
 	}
-	for p, x := range other.pairs {
+	for p, x := range other.Pairs() {
 		c.AddPair(places[p[0]], places[p[1]], x)
 	}
+	c.pairs.tidy()
 	c.Precise = c.Precise && other.Precise
 }
 
-// adopt gives c the levels of other, and returns their places.
-func (c *Cofactor) adopt(other *Cofactor) []int {
-	places := make([]int, len(other.Levels))
-	for l, level := range other.Levels {
-		places[l] = c.Level(level.Category, level.Value)
+// Like returns a copy of c that has the pilots of frame, and its levels at the same places.
+func (c *Cofactor) Like(frame *Cofactor) *Cofactor {
+	like := Zero(frame.Pilots)
+	like.adopt(frame)
+	like.add(c)
+	return like
+}
+
+// Neg returns the cofactor that takes c's rows away when it is added.
+func (c *Cofactor) Neg() *Cofactor {
+	neg := c.Like(c)
+	negate := func(sums []dd.Float) {
+		for i, x := range sums {
+			sums[i] = x.Neg()
+		}
 	}
-	return places
+	negate(neg.moments)
+	negate(neg.pairs.sums)
+	for _, level := range neg.Levels {
+		negate(level.Sums)
+	}
+	if neg.rows != nil {
+		neg.SetRows(neg.rows.Neg())
+	}
+	return neg
+}
+
+// Select returns the cofactor of c's first few numbers, and of the levels that keep accepts.
+func (c *Cofactor) Select(numbers int, keep func(level int) bool) *Cofactor {
+	part := Zero(c.Pilots[:numbers])
+	part.Precise, part.rows = c.Precise, c.rows
+	copy(part.Scales, c.Scales)
+	for i := range 1 + numbers {
+		for j := i; j <= numbers; j++ {
+			*part.moment(i, j) = c.Moment(i, j)
+		}
+	}
+	places := make([]int, len(c.Levels))
+	for l, level := range c.Levels {
+		if places[l] = -1; keep(l) {
+			places[l], level.Sums = len(part.Levels), slices.Clone(level.Sums[:1+numbers])
+			part.Levels = append(part.Levels, level)
+		}
+	}
+	for p, x := range c.Pairs() {
+		if a, b := places[p[0]], places[p[1]]; min(a, b) >= 0 {
+			part.AddPair(a, b, x)
+		}
+	}
+	return part
 }

@@ -1,9 +1,7 @@
 package ring
 
 import (
-	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/cofactor/cofactor/internal/dd"
@@ -14,13 +12,15 @@ import (
 // Encode returns c as a message, which shares its memory.
 func (c *Cofactor) Encode() *proto.Cofactor {
 	m := &proto.Cofactor{Precise: c.Precise, Pilots: c.Pilots, Scales: c.Scales, Moments: memory.Cast[float64](c.moments)}
-	for _, level := range c.Levels {
-		m.Levels = append(m.Levels, &proto.Level{Category: uint32(level.Category), Value: []byte(level.Value), Sums: memory.Cast[float64](level.Sums)})
+	m.Pairs, m.PairCounts = c.pairs.places, memory.Cast[float64](c.pairs.sums)
+	if c.rows != nil {
+		m.Rows = []float64{c.rows.Hi, c.rows.Lo}
 	}
-	inOrder := func(a, b [2]int32) int { return cmp.Or(cmp.Compare(a[0], b[0]), cmp.Compare(a[1], b[1])) }
-	for _, p := range slices.SortedFunc(maps.Keys(c.pairs), inOrder) {
-		x := c.pairs[p]
-		m.Pairs, m.PairCounts = append(m.Pairs, uint32(p[0]), uint32(p[1])), append(m.PairCounts, x.Hi, x.Lo)
+	levels := make([]proto.Level, len(c.Levels))
+	m.Levels = make([]*proto.Level, len(levels))
+	for l, level := range c.Levels {
+		m.Levels[l] = &levels[l]
+		levels[l].Category, levels[l].Value, levels[l].Sums = uint32(level.Category), []byte(level.Value), memory.Cast[float64](level.Sums)
 	}
 	return m
 }
@@ -31,25 +31,21 @@ var errShape = errors.New("the cofactor matrix is damaged: its sizes disagree")
 // must be over so many numbers and categories.
 func Decode(m *proto.Cofactor, numbers, categories int) (*Cofactor, error) {
 	if len(m.GetPilots()) != numbers || len(m.GetScales()) != numbers || len(m.GetMoments()) != (numbers+1)*(numbers+2) ||
-		len(m.Pairs) != len(m.PairCounts) || len(m.Pairs)%2 != 0 {
+		len(m.Pairs) != len(m.PairCounts) || len(m.Pairs)%2 != 0 || len(m.Pairs) > 0 && int(slices.Max(m.Pairs)) >= len(m.Levels) {
 		return nil, errShape
 	}
 	c := &Cofactor{
-		Precise: m.Precise, Pilots: m.Pilots, Scales: m.Scales, moments: memory.Cast[dd.Float](m.Moments),
-		pairs: make(map[[2]int32]dd.Float, len(m.Pairs)/2), places: map[name]int{},
+		Precise: m.Precise, Pilots: m.Pilots, Scales: m.Scales, Levels: make([]Level, len(m.Levels)), moments: memory.Cast[dd.Float](m.Moments),
+		pairs: pairs{places: m.Pairs, sums: memory.Cast[dd.Float](m.PairCounts)},
+	}
+	if len(m.Rows) == 2 {
+		c.SetRows(dd.Float{Hi: m.Rows[0], Lo: m.Rows[1]})
 	}
 	for l, level := range m.Levels {
-		if len(level.Sums) != 2*(numbers+1) || int(level.Category) >= categories || c.Level(int(level.Category), string(level.Value)) != l {
+		if len(level.Sums) != 2*(numbers+1) || int(level.Category) >= categories {
 			return nil, errShape
 		}
-		c.Levels[l].Sums = memory.Cast[dd.Float](level.Sums)
-	}
-	for i, x := range memory.Cast[dd.Float](m.PairCounts) {
-		a, b := int(m.Pairs[2*i]), int(m.Pairs[2*i+1])
-		if max(a, b) >= len(c.Levels) {
-			return nil, errShape
-		}
-		c.pairs[pair(a, b)] = x
+		c.Levels[l] = Level{int(level.Category), string(level.Value), memory.Cast[dd.Float](level.Sums)}
 	}
 	return c, nil
 }

@@ -61,7 +61,7 @@ func (c *Cofactor) addHalfProduct(a, b *Cofactor) {
 			}
 		}
 	}
-	for p, x := range a.pairs {
+	for p, x := range a.Pairs() {
 		c.AddPair(inA[p[0]], inA[p[1]], n.Mul(x))
 	}
 }

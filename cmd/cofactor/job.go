@@ -108,7 +108,9 @@ func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string)
 
 // execute runs a command that reads tables, on one machine or as a cluster's coordinator.
 func execute(ctx context.Context, command string, job coordinator.Job) *proto.Outcome {
-	do := map[string]func(context.Context, coordinator.Job) (*proto.Outcome, error){"fit": fit, "explain": explain, "scan": scan}[command]
+	do := map[string]func(context.Context, coordinator.Job) (*proto.Outcome, error){
+		"fit": fit, "explain": explain, "scan": scan, "select": choose, "pca": pca,
+	}[command]
 	if do == nil {
 		return &proto.Outcome{Error: fmt.Appendf(nil, "this coordinator has no command %.40q", command)}
 	}

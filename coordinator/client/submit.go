@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,9 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 		Id: link.NewID(12), Command: command, Formula: job.Formula, From: job.From, Where: job.Where, Na: job.NA, Data: job.Data,
 		Partition: string(job.Partition), Threads: uint32(job.Threads), Memory: job.Memory, Precise: job.Precise, Survey: job.Survey,
 		Shard: uint32(job.Shard), Shards: uint32(job.Shards), Tables: map[string]*proto.Source{},
+	}
+	if spec.Options, err = json.Marshal(job.Options); err != nil {
+		return "", err
 	}
 	if len(spec.Data) == 0 {
 		spec.Data = []string{"."}

@@ -3,6 +3,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -95,10 +96,16 @@ func (j *job) run(ctx context.Context) {
 	s, spec := j.service, j.record.Job
 	var outcome *proto.Outcome
 	err := parallel.Do(ctx, 1, 1, func(ctx context.Context, _ int) error { // For its guard: a job that panics must not end the rest.
-		outcome = s.options.Execute(ctx, spec.Command, coordinator.Job{
+		job := coordinator.Job{
 			Formula: spec.Formula, From: spec.From, Where: spec.Where, Data: spec.Data, NA: spec.Na, Partition: partition.Mode(spec.Partition),
 			Precise: spec.Precise, Survey: spec.Survey, Shard: int(spec.Shard), Shards: int(spec.Shards), Catalog: j, Cluster: j,
-		})
+		}
+		if len(spec.Options) > 0 {
+			if err := json.Unmarshal(spec.Options, &job.Options); err != nil {
+				return err
+			}
+		}
+		outcome = s.options.Execute(ctx, spec.Command, job)
 		return nil
 	})
 	record := &proto.Record{Job: spec, SubmittedNanos: j.record.SubmittedNanos, EndedNanos: time.Now().UnixNano(), State: proto.State_STATE_DONE}

@@ -8,126 +8,146 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/ring"
 	"github.com/cofactor/cofactor/table"
 )
 
-// MaxColumns is the most columns in a model matrix: solving costs their cube.
+// MaxColumns is the most columns that are solved as a dense matrix, which costs their cube.
 const MaxColumns = 5000
 
-// A Term is one of a cofactor's numbers or categories.
+// MaxLevels is the most levels of a category, and the most columns in a model matrix.
+const MaxLevels = 20_000_000
+
+// A Term is a product of factors. It is one of a cofactor's categories if any
+// of them is categorical, and otherwise one of its numbers.
 type Term struct {
-	Name        string
-	Categorical bool
+	Name    string
+	Factors []Factor
 	// Index is its place among the numbers, or among the categories.
 	Index int
-	// Type orders a category's levels.
-	Type table.Type
-	// Reference is the level to leave out, if not the first.
-	Reference *string
 	// Single is set if it is made from numbers stored in single precision.
 	Single bool
 }
 
-// A Column is a number, or the indicator of a level.
-type Column struct {
-	Name      string
-	Indicator bool
-	// Index is its place among the cofactor's numbers, or in its Levels.
-	Index  int
-	Single bool
+// A Factor is a number or a category, alone or in an interaction.
+type Factor struct {
+	Name string
+	// Identity is the same for factors that differ only in spelling.
+	Identity    string
+	Categorical bool
+	// Type orders a category's levels.
+	Type table.Type
+	// Reference is the level to leave out, if not the first.
+	Reference *string
 }
 
-// Columns expands terms. A category loses its reference level, except that
-// without an intercept the first category keeps all.
+// Categorical reports whether any of the term's factors is.
+func (t Term) Categorical() bool {
+	return slices.ContainsFunc(t.Factors, func(f Factor) bool { return f.Categorical })
+}
+
+// Columns expands terms as R's model.matrix does. A category loses its reference
+// level in a term if the model spans that term without it.
 func Columns(c *ring.Cofactor, terms []Term, intercept bool) ([]Column, error) {
-	var columns []Column
 	spanned := intercept
-	for _, term := range terms {
-		if !term.Categorical {
-			columns = append(columns, Column{Name: term.Name, Index: term.Index, Single: term.Single})
+	return expand(c, terms, func(t, f int) bool {
+		rest := slices.Delete(slices.Clone(terms[t].Factors), f, f+1)
+		within := len(rest) == 0 || slices.ContainsFunc(terms[:t], func(earlier Term) bool { return contains(earlier.Factors, rest) })
+		within, spanned = within && spanned, true // Without an intercept, the first category keeps all.
+		return within
+	})
+}
+
+// AllColumns expands terms with every level kept, as a penalised model has them.
+func AllColumns(c *ring.Cofactor, terms []Term) ([]Column, error) {
+	return expand(c, terms, func(int, int) bool { return false })
+}
+
+func contains(all, some []Factor) bool {
+	return !slices.ContainsFunc(some, func(f Factor) bool {
+		return !slices.ContainsFunc(all, func(g Factor) bool { return g.Identity == f.Identity })
+	})
+}
+
+// expand asks contrasted, of each categorical factor in turn, whether it loses its reference.
+func expand(c *ring.Cofactor, terms []Term, contrasted func(term, factor int) bool) (columns []Column, err error) {
+	for t, term := range terms {
+		if !term.Categorical() {
+			columns = append(columns, Column{Name: term.Name, Term: t, Index: term.Index, Single: term.Single})
 			continue
 		}
-		levels, err := term.levels(c)
+		places, levels, err := term.Levels(c)
 		if err != nil {
 			return nil, err
 		}
-		if spanned {
-			levels = levels[1:]
+		size, k := 1.0, 0
+		for f, factor := range term.Factors {
+			if !factor.Categorical {
+				continue
+			}
+			if len(levels[k]) == 1 {
+				return nil, fmt.Errorf("%s is %q in every row of the join, and a category needs two levels or more; take it out of the formula", factor.Name, levels[k][0])
+			} else if contrasted(t, f) {
+				levels[k] = levels[k][1:]
+			}
+			size, k = size*float64(len(levels[k])), k+1
 		}
-		for _, l := range levels {
-			columns = append(columns, Column{Name: fmt.Sprintf("%s[%s]", term.Name, c.Levels[l].Value), Indicator: true, Index: l})
+		if size += float64(len(columns)); size > MaxLevels {
+			return nil, fmt.Errorf("with %s the model has %.0f columns, counting each level of each category, and the limit is %d", term.Name, size, MaxLevels)
 		}
-		spanned = true
-	}
-	if len(columns) > MaxColumns {
-		return nil, fmt.Errorf("the model has %d columns, counting each level of each category, and the limit is %d", len(columns), MaxColumns)
+		for cell := range int(size) - len(columns) {
+			columns = append(columns, term.column(t, cell, levels, places))
+		}
 	}
 	return columns, nil
 }
 
-// levels returns the places of a category's levels: the reference, then the rest in order.
-func (t Term) levels(c *ring.Cofactor) ([]int, error) {
-	var levels []int
+// column returns one cell of the grid of the factors' levels. The first factor varies fastest.
+func (t Term) column(place, cell int, levels [][]string, places map[string]int) Column {
+	names, values := make([]string, len(t.Factors)), make([]string, 0, len(levels))
+	for f, factor := range t.Factors {
+		if names[f] = factor.Name; factor.Categorical {
+			own := levels[len(values)]
+			values, cell = append(values, own[cell%len(own)]), cell/len(own)
+			names[f] += "[" + values[len(values)-1] + "]"
+		}
+	}
+	index, ok := places[ring.Tuple(values)]
+	if !ok {
+		index = -1
+	}
+	return Column{Name: strings.Join(names, ":"), Term: place, Values: values, Indicator: len(values) == len(names), Index: index, Single: t.Single}
+}
+
+// Levels returns the place in the cofactor of each of a categorical term's values,
+// and the levels of each categorical factor: its reference, then the rest in order.
+func (t Term) Levels(c *ring.Cofactor) (places map[string]int, levels [][]string, err error) {
+	factors := slices.DeleteFunc(slices.Clone(t.Factors), func(f Factor) bool { return !f.Categorical })
+	places, levels = map[string]int{}, make([][]string, len(factors))
 	for l, level := range c.Levels {
-		if level.Category == t.Index {
-			levels = append(levels, l)
+		if level.Category != t.Index {
+			continue
+		}
+		values := ring.Untuple(level.Value)
+		if len(values) != len(factors) || slices.ContainsFunc(values, func(v string) bool { return !utf8.ValidString(v) }) {
+			return nil, nil, fmt.Errorf("%s has the level %q, which is not UTF-8 text: save its table in UTF-8", t.Name, level.Value)
+		}
+		places[level.Value] = l
+		for k, value := range values {
+			levels[k] = append(levels[k], value)
 		}
 	}
-	slices.SortFunc(levels, func(a, b int) int { return table.CompareSpelt(t.Type, c.Levels[a].Value, c.Levels[b].Value) })
-	values := make([]string, len(levels))
-	for i, l := range levels {
-		if values[i] = c.Levels[l].Value; !utf8.ValidString(values[i]) {
-			return nil, fmt.Errorf("%s has the level %q, which is not UTF-8 text: save its table in UTF-8", t.Name, values[i])
+	for k, factor := range factors {
+		slices.SortFunc(levels[k], func(a, b string) int { return table.CompareSpelt(factor.Type, a, b) })
+		values := slices.Compact(levels[k])
+		if levels[k] = values; factor.Reference == nil {
+			continue
 		}
+		at := slices.Index(values, *factor.Reference)
+		if at < 0 {
+			return nil, nil, fmt.Errorf("%s has no level %q in the join; its levels start with %s", factor.Name, *factor.Reference, strings.Join(values[:min(len(values), 10)], ", "))
+		}
+		levels[k] = slices.Concat(values[at:at+1], values[:at], values[at+1:])
 	}
-	if len(levels) == 1 {
-		return nil, fmt.Errorf("%s is %q in every row of the join, and a category needs two levels or more; take it out of the formula", t.Name, values[0])
-	}
-	if t.Reference == nil {
-		return levels, nil
-	}
-	at := slices.Index(values, *t.Reference)
-	if at < 0 {
-		return nil, fmt.Errorf("%s has no level %q in the join; its levels start with %s", t.Name, *t.Reference, strings.Join(values[:min(len(values), 10)], ", "))
-	}
-	return slices.Concat(levels[at:at+1], levels[:at], levels[at+1:]), nil
-}
-
-// Pilot returns what was subtracted from the column before it was summed.
-func (a Column) Pilot(c *ring.Cofactor) float64 {
-	if a.Indicator {
-		return 0
-	}
-	return c.Pilots[a.Index]
-}
-
-// Scale returns the sum of squares that the column's rounding errors are in proportion to.
-func (a Column) Scale(c *ring.Cofactor) float64 {
-	if a.Indicator {
-		return a.Sum(c).Hi
-	}
-	return c.Scales[a.Index]
-}
-
-// Sum returns the sum of the column less its pilot.
-func (a Column) Sum(c *ring.Cofactor) dd.Float {
-	if a.Indicator {
-		return c.Levels[a.Index].Sums[0]
-	}
-	return c.Moment(0, 1+a.Index)
-}
-
-// Product returns the sum of the products of two columns, each less its pilot.
-func Product(c *ring.Cofactor, a, b Column) dd.Float {
-	switch {
-	case a.Indicator && b.Indicator:
-		return c.Pair(a.Index, b.Index)
-	case a.Indicator:
-		return c.Levels[a.Index].Sums[1+b.Index]
-	case b.Indicator:
-		return c.Levels[b.Index].Sums[1+a.Index]
-	}
-	return c.Moment(1+a.Index, 1+b.Index)
+	return places, levels, nil
 }

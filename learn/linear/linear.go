@@ -4,6 +4,7 @@ package linear
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 
@@ -42,6 +43,9 @@ type Coefficient struct {
 
 // Fit regresses the label on the columns.
 func Fit(ctx context.Context, c *ring.Cofactor, label design.Column, columns []design.Column, intercept bool) (*Model, error) {
+	if len(columns) > design.MaxColumns {
+		return nil, fmt.Errorf("the model has %d columns, counting each level of each category, and the limit is %d", len(columns), design.MaxColumns)
+	}
 	s, err := newSystem(c, append(columns[:len(columns):len(columns)], label), intercept)
 	if err != nil {
 		return nil, err

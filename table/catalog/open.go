@@ -10,16 +10,20 @@ import (
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/csv"
+	"github.com/cofactor/cofactor/table/inline"
 	"github.com/cofactor/cofactor/table/parquet"
 )
 
 // Inspect opens a file that a catalog has found, and describes it. na gives the
 // spellings of a missing value in CSV; with none, the default rule holds.
 func Inspect(store table.Store, found *proto.Source, na []string) (table.Source, error) {
-	d := protobuf.CloneOf(found)
-	if d.Format == proto.Format_FORMAT_PARQUET {
-		return parquet.Inspect(store, d)
+	switch found.Format {
+	case proto.Format_FORMAT_PARQUET:
+		return parquet.Inspect(store, protobuf.CloneOf(found))
+	case proto.Format_FORMAT_INLINE:
+		return inline.Open(found), nil
 	}
+	d := protobuf.CloneOf(found)
 	d.Format = proto.Format_FORMAT_CSV
 	return csv.Inspect(store, d, na)
 }
@@ -41,8 +45,11 @@ func Fingerprint(store table.Store, d *proto.Source) (uint64, error) {
 
 // Open returns the table that d describes.
 func Open(store table.Store, d *proto.Source) table.Source {
-	if d.Format == proto.Format_FORMAT_PARQUET {
+	switch d.Format {
+	case proto.Format_FORMAT_PARQUET:
 		return parquet.Open(store, d)
+	case proto.Format_FORMAT_INLINE:
+		return inline.Open(d)
 	}
 	return csv.Open(store, d)
 }

@@ -1,0 +1,70 @@
+package design
+
+import (
+	"github.com/cofactor/cofactor/internal/dd"
+	"github.com/cofactor/cofactor/ring"
+)
+
+// A Column is a number, or the column of a level. Those of one term's levels are
+// never both non-zero in a row.
+type Column struct {
+	Name string
+	// Term is a place among the terms that were expanded.
+	Term int
+	// Values holds a level of each of the term's categorical factors.
+	Values []string
+	// Indicator is set if it holds only zeros and ones.
+	Indicator bool
+	// Index is its place among the cofactor's numbers or, if it is sparse, in its
+	// Levels. It is -1 for levels that no row has together.
+	Index  int
+	Single bool
+}
+
+// Sparse reports whether the column is that of a level.
+func (a Column) Sparse() bool { return a.Values != nil }
+
+// Pilot returns what was subtracted from the column before it was summed.
+func (a Column) Pilot(c *ring.Cofactor) float64 {
+	if a.Sparse() {
+		return 0
+	}
+	return c.Pilots[a.Index]
+}
+
+// Scale returns the sum of squares that the column's rounding errors are in proportion to.
+func (a Column) Scale(c *ring.Cofactor) float64 {
+	switch {
+	case a.Indicator:
+		return a.Sum(c).Hi
+	case a.Sparse():
+		return Product(c, a, a).Hi
+	}
+	return c.Scales[a.Index]
+}
+
+// Sum returns the sum of the column less its pilot.
+func (a Column) Sum(c *ring.Cofactor) dd.Float {
+	switch {
+	case a.Index < 0:
+		return dd.Float{}
+	case a.Sparse():
+		return c.Levels[a.Index].Sums[0]
+	}
+	return c.Moment(0, 1+a.Index)
+}
+
+// Product returns the sum of the products of two columns, each less its pilot.
+func Product(c *ring.Cofactor, a, b Column) dd.Float {
+	switch {
+	case min(a.Index, b.Index) < 0:
+		return dd.Float{}
+	case a.Sparse() && b.Sparse():
+		return c.Pair(a.Index, b.Index)
+	case a.Sparse():
+		return c.Levels[a.Index].Sums[1+b.Index]
+	case b.Sparse():
+		return c.Levels[b.Index].Sums[1+a.Index]
+	}
+	return c.Moment(1+a.Index, 1+b.Index)
+}
