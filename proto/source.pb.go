@@ -463,7 +463,9 @@ type Column struct {
 	// Its floats were stored in single precision.
 	Single bool `protobuf:"varint,8,opt,name=single,proto3" json:"single,omitempty"`
 	// The doubt is as good as certain, however few distinct values there are.
-	Misread       bool `protobuf:"varint,9,opt,name=misread,proto3" json:"misread,omitempty"`
+	Misread bool `protobuf:"varint,9,opt,name=misread,proto3" json:"misread,omitempty"`
+	// It is not in the file, but holds each row's number, from zero. Only the last column may.
+	RowNumber     bool `protobuf:"varint,10,opt,name=row_number,json=rowNumber,proto3" json:"row_number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -561,6 +563,13 @@ func (x *Column) GetMisread() bool {
 	return false
 }
 
+func (x *Column) GetRowNumber() bool {
+	if x != nil {
+		return x.RowNumber
+	}
+	return false
+}
+
 type Csv struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
 	Separator uint32                 `protobuf:"varint,1,opt,name=separator,proto3" json:"separator,omitempty"`
@@ -571,8 +580,10 @@ type Csv struct {
 	// The spellings of a missing value; with none, the default rule holds.
 	Na []string `protobuf:"bytes,4,rep,name=na,proto3" json:"na,omitempty"`
 	// Offsets at which rows start. They are listed only when a line break inside
-	// quotes has made it unsafe to cut at any line break.
-	Cuts          []int64 `protobuf:"varint,5,rep,packed,name=cuts,proto3" json:"cuts,omitempty"`
+	// quotes has made it unsafe to cut at any line break, or the rows are numbered.
+	Cuts []int64 `protobuf:"varint,5,rep,packed,name=cuts,proto3" json:"cuts,omitempty"`
+	// The number of rows before each cut.
+	CutRows       []int64 `protobuf:"varint,6,rep,packed,name=cut_rows,json=cutRows,proto3" json:"cut_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -642,6 +653,13 @@ func (x *Csv) GetCuts() []int64 {
 	return nil
 }
 
+func (x *Csv) GetCutRows() []int64 {
+	if x != nil {
+		return x.CutRows
+	}
+	return nil
+}
+
 var File_source_proto protoreflect.FileDescriptor
 
 const file_source_proto_rawDesc = "" +
@@ -664,7 +682,7 @@ const file_source_proto_rawDesc = "" +
 	"\x06Values\x12\x14\n" +
 	"\x05valid\x18\x01 \x01(\fR\x05valid\x12\x14\n" +
 	"\x05words\x18\x02 \x03(\x10R\x05words\x12\x12\n" +
-	"\x04text\x18\x03 \x01(\fR\x04text\"\x87\x02\n" +
+	"\x04text\x18\x03 \x01(\fR\x04text\"\xa6\x02\n" +
 	"\x06Column\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12%\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x11.cofactor.v1.TypeR\x04type\x12\x18\n" +
@@ -674,13 +692,17 @@ const file_source_proto_rawDesc = "" +
 	"\abare_na\x18\x06 \x01(\x0e2\x13.cofactor.v1.BareNaR\x06bareNa\x12\x18\n" +
 	"\arounded\x18\a \x01(\bR\arounded\x12\x16\n" +
 	"\x06single\x18\b \x01(\bR\x06single\x12\x18\n" +
-	"\amisread\x18\t \x01(\bR\amisread\"~\n" +
+	"\amisread\x18\t \x01(\bR\amisread\x12\x1d\n" +
+	"\n" +
+	"row_number\x18\n" +
+	" \x01(\bR\trowNumber\"\x99\x01\n" +
 	"\x03Csv\x12\x1c\n" +
 	"\tseparator\x18\x01 \x01(\rR\tseparator\x12!\n" +
 	"\fbare_returns\x18\x02 \x01(\bR\vbareReturns\x12\x12\n" +
 	"\x04body\x18\x03 \x01(\x03R\x04body\x12\x0e\n" +
 	"\x02na\x18\x04 \x03(\tR\x02na\x12\x12\n" +
-	"\x04cuts\x18\x05 \x03(\x03R\x04cuts*W\n" +
+	"\x04cuts\x18\x05 \x03(\x03R\x04cuts\x12\x19\n" +
+	"\bcut_rows\x18\x06 \x03(\x03R\acutRows*W\n" +
 	"\x06Format\x12\x16\n" +
 	"\x12FORMAT_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +

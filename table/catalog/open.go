@@ -45,6 +45,9 @@ func Fingerprint(store table.Store, d *proto.Source) (uint64, error) {
 
 // Open returns the table that d describes.
 func Open(store table.Store, d *proto.Source) table.Source {
+	if isNumbered(d) {
+		return numbered{Open(store, withColumns(d, d.Columns[:len(d.Columns)-1])), d}
+	}
 	switch d.Format {
 	case proto.Format_FORMAT_PARQUET:
 		return parquet.Open(store, d)

@@ -176,11 +176,11 @@ func (s source) Survey(ctx context.Context, columns []int, threads int) (*proto.
 	}
 	err := parallel.Do(ctx, threads, threads, look)
 	if errors.Is(err, table.ErrStale) {
-		if err = s.findCuts(ctx); err == nil {
+		if err = s.findCuts(ctx, 1, 1); err == nil {
 			err = parallel.Do(ctx, threads, threads, look)
 		}
 	} else if err == nil && len(s.Csv.Cuts) == 0 && !s.compressed() && slices.ContainsFunc(parts, func(v *survey) bool { return v.multiline }) {
-		err = s.findCuts(ctx) // The survey's own cuts were safe, but a reader's need not be.
+		err = s.findCuts(ctx, 1, 1) // The survey's own cuts were safe, but a reader's need not be.
 	}
 	if err != nil {
 		return nil, err
@@ -192,20 +192,6 @@ func (s source) Survey(ctx context.Context, columns []int, threads int) (*proto.
 	}
 	parts[0].describe(s.Source, true)
 	return s.Source, nil
-}
-
-// findCuts lists starts of rows, by reading the file from its beginning.
-func (s source) findCuts(ctx context.Context) error {
-	cuts, gap := []int64{s.Csv.Body}, s.Size/4096
-	err := s.eachRun(ctx, table.Whole, func(rows *records) error {
-		if offset := rows.offset(); offset > cuts[len(cuts)-1]+gap && offset < s.Size {
-			cuts = append(cuts, offset)
-		}
-		_, err := rows.next(1024)
-		return err
-	})
-	s.Csv.Cuts = append(cuts, s.Size)
-	return err
 }
 
 // eachRun calls step, which takes rows, until it returns an error or io.EOF.

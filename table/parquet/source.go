@@ -58,12 +58,21 @@ func Inspect(store table.Store, d *proto.Source) (table.Source, error) {
 func (s source) Describe() *proto.Source { return s.Source }
 
 func (s source) Locate(split table.Split, row int64) string {
-	f, err := s.footer()
+	first, err := s.First(split)
 	if err != nil {
 		return s.Path
 	}
+	return fmt.Sprintf("%s, row %d", s.Path, first+row+1)
+}
+
+// First returns the number of rows before a split.
+func (s source) First(split table.Split) (int64, error) {
+	f, err := s.footer()
+	if err != nil {
+		return 0, err
+	}
 	from, _ := f.rangeOf(split)
-	return fmt.Sprintf("%s, row %d", s.Path, from+row+1)
+	return from, nil
 }
 
 // rangeOf returns a split's rows. A cut near the edge of a row group moves onto
