@@ -20,6 +20,7 @@ func available() []vectors {
 	avx2.take[0], avx2.take[1] = take4, take8
 	avx2.gather = append(avx2.gather, gather4, gather8, gather12, gather16)
 	avx2.scatter = append(avx2.scatter, scatter4, scatter8, scatter12, scatter16)
+	avx2.transfer = append(avx2.transfer, transfer4, transfer8, transfer12, transfer16)
 	sets = append([]vectors{avx2}, sets...)
 	if !x86.X86.HasAVX512F {
 		return sets

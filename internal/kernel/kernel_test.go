@@ -105,6 +105,20 @@ func testRows[T Real](t *testing.T, r *rand.Rand) {
 		src, at := Rows[T]{whole[T](r, 9*Pad(width)), Pad(width)}, r.IntN(stride-Pad(width)+1)
 		same(t, "Scatter", func() []T { d := NewRows[T](9, width); Scatter(d, ids, z, w); return d.Data })
 		same(t, "Gather", func() []T { d := NewRows[T](n, stride); Gather(d, at, src, ids); return d.Data })
+		from := someIDs(r, n, 9)
+		same(t, "Transfer", func() []T { d := NewRows[T](9, width); Transfer(d, ids, src, from, w); return d.Data })
+		few := min(n, 8) // Sums that feed each other soon outgrow exact integers.
+		same(t, "Transfer in place", func() []T {
+			d := Rows[T]{slices.Clone(src.Data), src.Stride}
+			Transfer(d, ids, d, from, w[:few])
+			return d.Data
+		})
+		height := Pad(1 + r.IntN(stride))
+		same(t, "Multiply", func() []T {
+			d := NewRows[T](height, width)
+			Multiply(d, z, z.From(0, at), w, height, d.Stride)
+			return d.Data
+		})
 
 		columns := make([][]T, width)
 		for j := range columns {

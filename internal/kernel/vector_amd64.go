@@ -57,10 +57,16 @@ func gather4(z *float64, stride int, src *float64, srcStride int, ids *int32, n 
 func scatter4(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
 
 //go:noescape
+func transfer4(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+
+//go:noescape
 func gather8(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
 
 //go:noescape
 func scatter8(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
+
+//go:noescape
+func transfer8(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
 
 //go:noescape
 func gather12(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
@@ -69,10 +75,16 @@ func gather12(z *float64, stride int, src *float64, srcStride int, ids *int32, n
 func scatter12(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
 
 //go:noescape
+func transfer12(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+
+//go:noescape
 func gather16(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
 
 //go:noescape
 func scatter16(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
+
+//go:noescape
+func transfer16(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
 
 //go:noescape
 func scatterDDAVX2(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int, quads int)

@@ -681,6 +681,34 @@ done27:
 	VZEROUPPER
 	RET
 
+// func transfer4(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·transfer4(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ from+24(FP), BX
+	MOVQ stride+32(FP), SI
+	SHLQ $0x03, SI
+	MOVQ w+40(FP), DI
+	MOVQ n+48(FP), R8
+	XORL R9, R9
+
+loop28:
+	MOVL         (CX)(R9*4), R10
+	IMULQ        SI, R10
+	MOVL         (BX)(R9*4), R11
+	IMULQ        SI, R11
+	VBROADCASTSD (DI)(R9*8), Y0
+	VMOVDQU      (AX)(R10*1), Y1
+	VFMADD231PD  (DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R10*1)
+	ADDQ         $0x01, R9
+	CMPQ         R9, R8
+	JLT          loop28
+	VZEROUPPER
+	RET
+
 // func gather8(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
 // Requires: AVX, MMX+
 TEXT ·gather8(SB), NOSPLIT, $0-48
@@ -694,9 +722,9 @@ TEXT ·gather8(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done29
+	JLT  done30
 
-loop28:
+loop29:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -740,14 +768,14 @@ loop28:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop28
+	JGE        loop29
 
-done29:
+done30:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done31
+	JLT  done32
 
-loop30:
+loop31:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -758,9 +786,9 @@ loop30:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop30
+	JGE     loop31
 
-done31:
+done32:
 	VZEROUPPER
 	RET
 
@@ -777,14 +805,14 @@ TEXT ·scatter8(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done33
+	JLT  done34
 
-loop32:
+loop33:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed34
+	JNE          mixed35
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y0
@@ -823,11 +851,11 @@ loop32:
 	VMOVUPD      Y1, (AX)(R9*1)
 	VADDPD       32(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 32(AX)(R9*1)
-	JMP          next35
+	JMP          next36
 
-mixed34:
+mixed35:
 	CMPQ       R8, $0x28
-	JLT        last36
+	JLT        last37
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -853,7 +881,7 @@ mixed34:
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
 
-last36:
+last37:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -935,18 +963,18 @@ last36:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	ADDQ         SI, BX
 
-next35:
+next36:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop32
+	JGE  loop33
 
-done33:
+done34:
 	CMPQ R8, $0x01
-	JLT  done38
+	JLT  done39
 
-loop37:
+loop38:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -961,9 +989,40 @@ loop37:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop37
+	JGE          loop38
 
-done38:
+done39:
+	VZEROUPPER
+	RET
+
+// func transfer8(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·transfer8(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ from+24(FP), BX
+	MOVQ stride+32(FP), SI
+	SHLQ $0x03, SI
+	MOVQ w+40(FP), DI
+	MOVQ n+48(FP), R8
+	XORL R9, R9
+
+loop40:
+	MOVL         (CX)(R9*4), R10
+	IMULQ        SI, R10
+	MOVL         (BX)(R9*4), R11
+	IMULQ        SI, R11
+	VBROADCASTSD (DI)(R9*8), Y0
+	VMOVDQU      (AX)(R10*1), Y1
+	VFMADD231PD  (DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R10*1)
+	VMOVDQU      32(AX)(R10*1), Y1
+	VFMADD231PD  32(DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, 32(AX)(R10*1)
+	ADDQ         $0x01, R9
+	CMPQ         R9, R8
+	JLT          loop40
 	VZEROUPPER
 	RET
 
@@ -980,9 +1039,9 @@ TEXT ·gather12(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done40
+	JLT  done42
 
-loop39:
+loop41:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -1038,14 +1097,14 @@ loop39:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop39
+	JGE        loop41
 
-done40:
+done42:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done42
+	JLT  done44
 
-loop41:
+loop43:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -1058,9 +1117,9 @@ loop41:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop41
+	JGE     loop43
 
-done42:
+done44:
 	VZEROUPPER
 	RET
 
@@ -1077,14 +1136,14 @@ TEXT ·scatter12(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done44
+	JLT  done46
 
-loop43:
+loop45:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed45
+	JNE          mixed47
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -1133,11 +1192,11 @@ loop43:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	VADDPD       64(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 64(AX)(R9*1)
-	JMP          next46
+	JMP          next48
 
-mixed45:
+mixed47:
 	CMPQ       R8, $0x28
-	JLT        last47
+	JLT        last49
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -1171,7 +1230,7 @@ mixed45:
 	PREFETCHT0 (AX)(R9*1)
 	PREFETCHT0 64(AX)(R9*1)
 
-last47:
+last49:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1277,18 +1336,18 @@ last47:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	ADDQ         SI, BX
 
-next46:
+next48:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop43
+	JGE  loop45
 
-done44:
+done46:
 	CMPQ R8, $0x01
-	JLT  done49
+	JLT  done51
 
-loop48:
+loop50:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1306,9 +1365,43 @@ loop48:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop48
+	JGE          loop50
 
-done49:
+done51:
+	VZEROUPPER
+	RET
+
+// func transfer12(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·transfer12(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ from+24(FP), BX
+	MOVQ stride+32(FP), SI
+	SHLQ $0x03, SI
+	MOVQ w+40(FP), DI
+	MOVQ n+48(FP), R8
+	XORL R9, R9
+
+loop52:
+	MOVL         (CX)(R9*4), R10
+	IMULQ        SI, R10
+	MOVL         (BX)(R9*4), R11
+	IMULQ        SI, R11
+	VBROADCASTSD (DI)(R9*8), Y0
+	VMOVDQU      (AX)(R10*1), Y1
+	VFMADD231PD  (DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R10*1)
+	VMOVDQU      32(AX)(R10*1), Y1
+	VFMADD231PD  32(DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, 32(AX)(R10*1)
+	VMOVDQU      64(AX)(R10*1), Y1
+	VFMADD231PD  64(DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, 64(AX)(R10*1)
+	ADDQ         $0x01, R9
+	CMPQ         R9, R8
+	JLT          loop52
 	VZEROUPPER
 	RET
 
@@ -1325,9 +1418,9 @@ TEXT ·gather16(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done51
+	JLT  done54
 
-loop50:
+loop53:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -1391,14 +1484,14 @@ loop50:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop50
+	JGE        loop53
 
-done51:
+done54:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done53
+	JLT  done56
 
-loop52:
+loop55:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -1413,9 +1506,9 @@ loop52:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop52
+	JGE     loop55
 
-done53:
+done56:
 	VZEROUPPER
 	RET
 
@@ -1432,14 +1525,14 @@ TEXT ·scatter16(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done55
+	JLT  done58
 
-loop54:
+loop57:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed56
+	JNE          mixed59
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -1498,11 +1591,11 @@ loop54:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	VADDPD       96(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 96(AX)(R9*1)
-	JMP          next57
+	JMP          next60
 
-mixed56:
+mixed59:
 	CMPQ       R8, $0x28
-	JLT        last58
+	JLT        last61
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -1536,7 +1629,7 @@ mixed56:
 	PREFETCHT0 (AX)(R9*1)
 	PREFETCHT0 64(AX)(R9*1)
 
-last58:
+last61:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1666,18 +1759,18 @@ last58:
 	VMOVUPD      Y1, 96(AX)(R9*1)
 	ADDQ         SI, BX
 
-next57:
+next60:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop54
+	JGE  loop57
 
-done55:
+done58:
 	CMPQ R8, $0x01
-	JLT  done60
+	JLT  done63
 
-loop59:
+loop62:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1698,9 +1791,46 @@ loop59:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop59
+	JGE          loop62
 
-done60:
+done63:
+	VZEROUPPER
+	RET
+
+// func transfer16(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// Requires: AVX, FMA3
+TEXT ·transfer16(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ to+8(FP), CX
+	MOVQ src+16(FP), DX
+	MOVQ from+24(FP), BX
+	MOVQ stride+32(FP), SI
+	SHLQ $0x03, SI
+	MOVQ w+40(FP), DI
+	MOVQ n+48(FP), R8
+	XORL R9, R9
+
+loop64:
+	MOVL         (CX)(R9*4), R10
+	IMULQ        SI, R10
+	MOVL         (BX)(R9*4), R11
+	IMULQ        SI, R11
+	VBROADCASTSD (DI)(R9*8), Y0
+	VMOVDQU      (AX)(R10*1), Y1
+	VFMADD231PD  (DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R10*1)
+	VMOVDQU      32(AX)(R10*1), Y1
+	VFMADD231PD  32(DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, 32(AX)(R10*1)
+	VMOVDQU      64(AX)(R10*1), Y1
+	VFMADD231PD  64(DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, 64(AX)(R10*1)
+	VMOVDQU      96(AX)(R10*1), Y1
+	VFMADD231PD  96(DX)(R11*1), Y0, Y1
+	VMOVUPD      Y1, 96(AX)(R10*1)
+	ADDQ         $0x01, R9
+	CMPQ         R9, R8
+	JLT          loop64
 	VZEROUPPER
 	RET
 
@@ -1720,7 +1850,7 @@ TEXT ·scatterDDAVX2(SB), NOSPLIT, $0-64
 	MOVQ n+48(FP), R9
 	XORL R10, R10
 
-loop61:
+loop65:
 	MOVL         (DX)(R10*4), R11
 	IMULQ        CX, R11
 	ADDQ         AX, R11
@@ -1728,7 +1858,7 @@ loop61:
 	VBROADCASTSD 8(DI), Y1
 	XORL         R12, R12
 
-loop62:
+loop66:
 	VMOVDQU     (BX)(R12*1), Y2
 	VMOVDQU     32(BX)(R12*1), Y3
 	VUNPCKLPD   Y3, Y2, Y4
@@ -1756,12 +1886,12 @@ loop62:
 	VMOVUPD     Y2, 32(R11)(R12*1)
 	ADDQ        $0x40, R12
 	CMPQ        R12, R8
-	JLT         loop62
+	JLT         loop66
 	ADDQ        SI, BX
 	ADDQ        $0x10, DI
 	ADDQ        $0x01, R10
 	CMPQ        R10, R9
-	JLT         loop61
+	JLT         loop65
 	VZEROUPPER
 	RET
 
@@ -1782,9 +1912,9 @@ TEXT ·gram4x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done64
+	JLT   done68
 
-loop63:
+loop67:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1809,13 +1939,13 @@ loop63:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop63
+	JGE          loop67
 
-done64:
+done68:
 	CMPQ BX, $0x01
-	JLT  done66
+	JLT  done70
 
-loop65:
+loop69:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1829,9 +1959,9 @@ loop65:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop65
+	JGE          loop69
 
-done66:
+done70:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1871,9 +2001,9 @@ TEXT ·gram8x8(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done68
+	JLT    done72
 
-loop67:
+loop71:
 	VMOVUPD      (CX), Z9
 	VBROADCASTSD (AX), Z8
 	VFMADD231PD  Z9, Z8, Z0
@@ -1895,9 +2025,9 @@ loop67:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop67
+	JGE          loop71
 
-done68:
+done72:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -1945,9 +2075,9 @@ TEXT ·gram2x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done70
+	JLT   done74
 
-loop69:
+loop73:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1978,13 +2108,13 @@ loop69:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop69
+	JGE          loop73
 
-done70:
+done74:
 	CMPQ BX, $0x01
-	JLT  done72
+	JLT  done76
 
-loop71:
+loop75:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1994,9 +2124,9 @@ loop71:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop71
+	JGE          loop75
 
-done72:
+done76:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2032,9 +2162,9 @@ TEXT ·gram4x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done74
+	JLT   done78
 
-loop73:
+loop77:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2053,9 +2183,9 @@ loop73:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop73
+	JGE          loop77
 
-done74:
+done78:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2107,9 +2237,9 @@ TEXT ·gram8x16(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done76
+	JLT    done80
 
-loop75:
+loop79:
 	VMOVUPD      (CX), Z17
 	VMOVUPD      64(CX), Z18
 	VBROADCASTSD (AX), Z16
@@ -2140,9 +2270,9 @@ loop75:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop75
+	JGE          loop79
 
-done76:
+done80:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2206,9 +2336,9 @@ TEXT ·gram2x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done78
+	JLT   done82
 
-loop77:
+loop81:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2231,13 +2361,13 @@ loop77:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop77
+	JGE          loop81
 
-done78:
+done82:
 	CMPQ BX, $0x01
-	JLT  done80
+	JLT  done84
 
-loop79:
+loop83:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2250,9 +2380,9 @@ loop79:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop79
+	JGE          loop83
 
-done80:
+done84:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2294,9 +2424,9 @@ TEXT ·gram4x12(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done82
+	JLT   done86
 
-loop81:
+loop85:
 	VMOVUPD      (CX), Y13
 	VMOVUPD      32(CX), Y14
 	VMOVUPD      64(CX), Y15
@@ -2320,9 +2450,9 @@ loop81:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop81
+	JGE          loop85
 
-done82:
+done86:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2390,9 +2520,9 @@ TEXT ·gram8x24(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done84
+	JLT    done88
 
-loop83:
+loop87:
 	VMOVUPD      (CX), Z25
 	VMOVUPD      64(CX), Z26
 	VMOVUPD      128(CX), Z27
@@ -2432,9 +2562,9 @@ loop83:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop83
+	JGE          loop87
 
-done84:
+done88:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2515,9 +2645,9 @@ TEXT ·gram4x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done86
+	JLT   done90
 
-loop85:
+loop89:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2546,13 +2676,13 @@ loop85:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop85
+	JGE          loop89
 
-done86:
+done90:
 	CMPQ BX, $0x01
-	JLT  done88
+	JLT  done92
 
-loop87:
+loop91:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2568,9 +2698,9 @@ loop87:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop87
+	JGE          loop91
 
-done88:
+done92:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2611,9 +2741,9 @@ TEXT ·gram8x8W(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done90
+	JLT    done94
 
-loop89:
+loop93:
 	VBROADCASTSD (SI), Z8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z8, Z9
@@ -2637,9 +2767,9 @@ loop89:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop89
+	JGE          loop93
 
-done90:
+done94:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2688,9 +2818,9 @@ TEXT ·gram2x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done92
+	JLT   done96
 
-loop91:
+loop95:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2729,13 +2859,13 @@ loop91:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop91
+	JGE          loop95
 
-done92:
+done96:
 	CMPQ BX, $0x01
-	JLT  done94
+	JLT  done98
 
-loop93:
+loop97:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2747,9 +2877,9 @@ loop93:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop93
+	JGE          loop97
 
-done94:
+done98:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2786,9 +2916,9 @@ TEXT ·gram4x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done96
+	JLT   done100
 
-loop95:
+loop99:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2809,9 +2939,9 @@ loop95:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop95
+	JGE          loop99
 
-done96:
+done100:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2864,9 +2994,9 @@ TEXT ·gram8x16W(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done98
+	JLT    done102
 
-loop97:
+loop101:
 	VBROADCASTSD (SI), Z16
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z16, Z17
@@ -2899,9 +3029,9 @@ loop97:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop97
+	JGE          loop101
 
-done98:
+done102:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2966,9 +3096,9 @@ TEXT ·gram2x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done100
+	JLT   done104
 
-loop99:
+loop103:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2995,13 +3125,13 @@ loop99:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop99
+	JGE          loop103
 
-done100:
+done104:
 	CMPQ BX, $0x01
-	JLT  done102
+	JLT  done106
 
-loop101:
+loop105:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -3016,9 +3146,9 @@ loop101:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop101
+	JGE          loop105
 
-done102:
+done106:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3061,9 +3191,9 @@ TEXT ·gram4x12W(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done104
+	JLT   done108
 
-loop103:
+loop107:
 	VBROADCASTSD (SI), Y12
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y12, Y13
@@ -3089,9 +3219,9 @@ loop103:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop103
+	JGE          loop107
 
-done104:
+done108:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3160,9 +3290,9 @@ TEXT ·gram8x24W(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done106
+	JLT    done110
 
-loop105:
+loop109:
 	VBROADCASTSD (SI), Z24
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z24, Z25
@@ -3204,9 +3334,9 @@ loop105:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop105
+	JGE          loop109
 
-done106:
+done110:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3307,7 +3437,7 @@ TEXT ·tokenizeAVX2(SB), NOSPLIT, $24-57
 	VPBROADCASTB X0, Y0
 	VPCMPEQB     X3, X3, X3
 
-loop107:
+loop111:
 	VMOVDQU    (CX)(DX*1), Y4
 	VMOVDQU    32(CX)(DX*1), Y5
 	VPCMPEQB   Y1, Y4, Y6
@@ -3332,7 +3462,7 @@ loop107:
 	MOVQ       R10, R11
 	ORQ        SI, R11
 	ORQ        16(SP), R11
-	JEQ        unquoted108
+	JEQ        unquoted112
 	VMOVQ      R10, X6
 	VPCLMULQDQ $0x00, X3, X6, X6
 	VMOVQ      X6, R12
@@ -3366,7 +3496,7 @@ loop107:
 	SHRQ      $0x3f, DI
 	MOVQ      DI, 16(SP)
 
-unquoted108:
+unquoted112:
 	MOVQ    R9, DI
 	ORQ     R10, DI
 	SHRQ    $0x3f, DI
@@ -3395,9 +3525,9 @@ unquoted108:
 	MOVL    R8, 12(R10)
 	ADDQ    $0x10, R10
 	CMPQ    R10, AX
-	JCC     next109
+	JCC     next113
 
-more110:
+more114:
 	TZCNTQ R9, R8
 	BLSRQ  R9, R9
 	ADDL   DX, R8
@@ -3440,12 +3570,12 @@ more110:
 	MOVL   R8, 36(R10)
 	ADDQ   $0x28, R10
 	CMPQ   R10, AX
-	JCS    more110
+	JCS    more114
 
-next109:
+next113:
 	ADDQ  $0x40, DX
 	CMPQ  DX, (SP)
-	JLT   loop107
+	JLT   loop111
 	MOVQ  ends+0(FP), CX
 	SUBQ  CX, AX
 	SHRQ  $0x02, AX
@@ -3476,7 +3606,7 @@ TEXT ·shortIntsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop111:
+loop115:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -3534,20 +3664,20 @@ loop111:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine112
+	JEQ        fine116
 
-again113:
+again117:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again113
+	JNE    again117
 
-fine112:
+fine116:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop111
+	JLT  loop115
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -3640,7 +3770,7 @@ TEXT ·shortRealsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop114:
+loop118:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -3724,20 +3854,20 @@ loop114:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine115
+	JEQ        fine119
 
-again116:
+again120:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again116
+	JNE    again120
 
-fine115:
+fine119:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop114
+	JLT  loop118
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -3962,7 +4092,7 @@ TEXT ·longDigitsAVX2(SB), NOSPLIT, $40-80
 	LEAQ    powers<>+0(SB), R8
 	VMOVDQU x3030303030303030<>+0(SB), Y0
 
-loop117:
+loop121:
 	XORL      R12, R12
 	MOVL      (SI), R10
 	MOVL      4(SI), R11
@@ -3975,7 +4105,7 @@ loop117:
 	SUBQ      R10, R11
 	DECQ      R11
 	CMPQ      R11, $0x1f
-	JCC       reject118
+	JCC       reject122
 	VPAND     1(DI)(R11*1), Y1, Y1
 	VPAND     (DI)(R11*1), Y2, Y2
 	VPCMPEQB  x1e1e1e1e1e1e1e1e<>+0(SB), Y1, Y3
@@ -3983,21 +4113,21 @@ loop117:
 	LZCNTL    R13, R13
 	MOVQ      24(SP), R14
 	BTQ       R13, R14
-	JCC       reject118
+	JCC       reject122
 	MOVQ      R11, R14
 	ORQ       R13, R14
-	JEQ       reject118
+	JEQ       reject122
 
 	// A zero followed by a digit is a leading zero.
 	MOVWLZX      (BX)(R10*1), R14
 	ANDL         $0x0000f0ff, R14
 	CMPL         R14, $0x00003030
-	JEQ          reject118
+	JEQ          reject122
 	VMOVDQU      (DI)(R13*1), Y3
 	VPBLENDVB    Y3, Y1, Y2, Y1
 	VPSUBUSB     mostPerDigit<>+0(SB), Y1, Y2
 	VPTEST       Y2, Y2
-	JNE          reject118
+	JNE          reject122
 	VPMADDUBSW   x010a010a010a010a<>+0(SB), Y1, Y1
 	VPMADDWD     x0001006400010064<>+0(SB), Y1, Y1
 	VPACKUSDW    Y1, Y1, Y1
@@ -4012,18 +4142,18 @@ loop117:
 	SHRQ         $0x20, R11
 	ADDQ         R11, R10
 	TESTQ        R10, 32(SP)
-	JMI          reject118
+	JMI          reject122
 	MOVQ         R10, (AX)(R9*8)
 	SHLQ         $0x06, R12
 	ADDQ         R12, R13
 	MOVQ         (R8)(R13*8), R14
 	MOVQ         R14, (CX)(R9*8)
 
-next119:
+next123:
 	ADDQ (SP), SI
 	INCQ R9
 	CMPQ R9, 16(SP)
-	JLT  loop117
+	JLT  loop121
 	MOVQ odd+16(FP), AX
 	SUBQ AX, DX
 	SHRQ $0x02, DX
@@ -4031,10 +4161,10 @@ next119:
 	VZEROUPPER
 	RET
 
-reject118:
+reject122:
 	MOVL R9, (DX)
 	ADDQ $0x04, DX
-	JMP  next119
+	JMP  next123
 
 DATA x0001271000012710<>+0(SB)/8, $0x0001271000012710
 DATA x0001271000012710<>+8(SB)/8, $0x0001271000012710
@@ -4050,7 +4180,7 @@ TEXT ·divideAVX2(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 	XORL BX, BX
 
-loop120:
+loop124:
 	VMOVDQU      (AX)(BX*8), Y0
 	VMOVDQU      (CX)(BX*8), Y1
 	VPSRLQ       $0x20, Y0, Y2
@@ -4070,7 +4200,7 @@ loop120:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $0x04, BX
 	CMPQ         BX, DX
-	JLT          loop120
+	JLT          loop124
 	VZEROUPPER
 	RET
 

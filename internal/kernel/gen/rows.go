@@ -13,6 +13,7 @@ func rowKernels() {
 	for quads := 1; quads <= 4; quads++ {
 		gather(quads)
 		scatter(quads)
+		transfer(quads)
 	}
 	scatterDD()
 }
@@ -147,6 +148,21 @@ func scatter(quads int) {
 		single(0)
 		ADDQ(U8(4), ids)
 		ADDQ(U8(8), w)
+	})
+	finish()
+}
+
+func transfer(quads int) {
+	function(fmt.Sprint("transfer", 4*quads), "(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)")
+	dst, to, src, from, step, w := argument("dst"), argument("to"), argument("src"), argument("from"), stride("stride"), argument("w")
+	each(argument("n"), 1, func(i reg.GPVirtual) {
+		out, in, scale := rowOffset(indexed(to, i, 4, 0), step), rowOffset(indexed(from, i, 4, 0), step), YMM()
+		VBROADCASTSD(indexed(w, i, 8, 0), scale)
+		for k := range quads {
+			sum := load(indexed(dst, out, 1, 32*k))
+			VFMADD231PD(indexed(src, in, 1, 32*k), scale, sum)
+			VMOVUPD(sum, indexed(dst, out, 1, 32*k))
+		}
 	})
 	finish()
 }
