@@ -2,72 +2,54 @@ package linear
 
 import (
 	"context"
-	"math"
 
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/internal/kernel"
 )
 
-// A column is aliased when what the earlier ones leave of it is rounding: under
-// 1e-13 of its norm. R's threshold is 1e-7, which drops real terms such as the
-// square of an epoch time. Between the two, it is aliased if rounding in the
-// stored columns accounts for the rest, as when it is the difference of two large
-// ones, or their sum in single precision. These are those ratios, squared.
-const (
-	roundingShare  = 1e-26
-	inheritedShare = 1e-29
-	singleShare    = 1.0 / (1 << 48)
-	rShare         = 1e-14
-)
+// A judge is shown column j once the earlier ones are eliminated: w makes the part of
+// it that they leave, and rest is that part's sum of squares. It may leave the column out.
+type judge func(j int, w []dd.Float, rest dd.Float) (keep bool, err error)
 
-// eliminate solves in double-double, a column at a time in the formula's order,
-// so that of collinear columns the later is aliased. It is Gaussian elimination
-// on [S | I], which leaves [DLᵀ | L⁻¹] where S = LDLᵀ.
-func (s *system) eliminate(ctx context.Context) (*solution, error) {
-	p := len(s.columns) - 1
-	x := &solution{beta: make([]dd.Float, p), aliased: make([]bool, p), inverse: make([]float64, p), exact: true}
-	left, right := kernel.NewRows[dd.Float](p+1, p+1), kernel.NewRows[dd.Float](p+1, p+1)
-	pivots, multiples := make([]dd.Float, p+1), make([]dd.Float, p+1)
-	for j := 0; j <= p && ctx.Err() == nil; j++ {
-		u, w, first := left.Row(j), right.Row(j)[:kernel.Pad(j+1)], j&^3
-		copy(u, s.products.Row(j))
-		left.Column(multiples[:j], 0, j)
-		kernel.Div(multiples[:j], pivots)
-		for i := range j {
-			multiples[i] = multiples[i].Neg()
-		}
-		kernel.Combine(u[first:], kernel.Rows[dd.Float]{Data: left.Data[first:], Stride: left.Stride}, multiples[:j])
-		kernel.Combine(w, right, multiples[:j])
-		// Row w now makes the part of column j that the earlier columns leave.
-		w[j] = dd.From(1)
-		var inherited, single float64
-		var mean dd.Float
-		for i := range j + 1 {
-			w[i] = w[i].Normal()
-			size := math.Abs(w[i].Hi) * math.Sqrt(s.norms[i])
-			if inherited, mean = inherited+size, mean.Add(w[i].Mul(s.means[i])); s.columns[i].Single {
-				single += size
+// eliminate takes the n columns of a symmetric S, given its upper triangle, one at a
+// time and in order. It is Gaussian elimination on [S | I], which leaves [DLᵀ | L⁻¹]
+// where S = LDLᵀ. The rows of L⁻¹ are the judge's to keep.
+func eliminate[T kernel.Real](ctx context.Context, s kernel.Rows[dd.Float], n int, decide judge) error {
+	left, right := fill[T](n, func(i, j int) dd.Float { return s.Row(i)[j] }), square[T](n)
+	size := left.Stride
+	factors, multiples := make([]T, n), make([]T, band) // A factor is -1/D, or zero for a column left out.
+	for first := 0; first < n; first += band {
+		// The earlier bands are taken from this one as products of matrices, and its own rows from each other singly.
+		height := min(band, size-first)
+		err := inBands(ctx, size, func(from, width int) {
+			if from < first {
+				kernel.Multiply(right.From(first, from), left.From(from, first), right.From(from, from), factors[from:first], height, width)
+			} else {
+				kernel.Multiply(left.From(first, from), left.From(0, first), left.From(0, from), factors[:first], height, width)
 			}
+		})
+		if err != nil {
+			return err
 		}
-		rest := u[j].Normal()
-		threshold := max(roundingShare*s.norms[j], min(inheritedShare*inherited*inherited, rShare*s.products.Row(j)[j].Hi), min(singleShare*single*single, rShare*s.norms[j]))
-		switch {
-		case j == p:
-			x.residual, x.explained = rest.Hi, s.products.Row(p)[p].Sub(rest).Hi
-			for i := range x.beta {
-				x.beta[i] = w[i].Neg()
+		for j := first; j < min(first+band, n); j++ {
+			u, w, times := left.Row(j)[j&^3:], right.Row(j)[:kernel.Pad(j+1)], multiples[:j-first]
+			left.Column(times, first, j)
+			kernel.Mul(times, times, factors[first:])
+			kernel.Combine(u, left.From(first, j&^3), times)
+			kernel.Combine(w, right.From(first, 0), times)
+			w[j] = kernel.From[T](dd.From(1))
+			normalise(u)
+			normalise(w)
+			row, rest := make([]dd.Float, j+1), kernel.Wide(left.Row(j)[j])
+			for i := range row {
+				row[i] = kernel.Wide(w[i])
 			}
-		case rest.Hi <= threshold:
-			// Rounded sums can be trusted here only if they are counts, or a constant's.
-			x.aliased[j] = true
-			x.doubtful = x.doubtful || rest.Hi < -threshold || !s.columns[j].Indicator && s.scales[j] > threshold
-		default:
-			pivots[j] = rest
-			x.leverage += mean.Hi / rest.Hi * mean.Hi
-			for i := range j + 1 {
-				x.inverse[i] += w[i].Hi / rest.Hi * w[i].Hi
+			if keep, err := decide(j, row, rest); err != nil {
+				return err
+			} else if keep {
+				factors[j] = kernel.From[T](dd.From(-1).Div(rest))
 			}
 		}
 	}
-	return x, ctx.Err()
+	return nil
 }

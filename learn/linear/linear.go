@@ -1,14 +1,13 @@
-// Package linear fits least squares from a cofactor, with the inference of R's lm.
+// Package linear fits least squares from a cofactor, with the inference of R's lm
+// and the robust errors of its sandwich package.
 package linear
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"math/big"
+	"slices"
 
-	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/learn/design"
 	"github.com/cofactor/cofactor/ring"
 )
@@ -19,94 +18,87 @@ var ErrImprecise = errors.New("the sums are not precise enough for this model")
 
 // A Model is a fitted linear regression. What is undefined is NaN.
 type Model struct {
+	// Coefficients has the intercept, if there is one, and then each column.
 	Coefficients []Coefficient
 	// Rank counts the coefficients that are not aliased.
 	Rank int
-	// DFResidual is the number of rows less the rank.
+	// DFResidual is the number of rows less the rank, and less any absorbed parameters.
 	DFResidual                 *big.Int
 	Sigma                      float64
 	RSquared, AdjustedRSquared float64
+	// RSS is the weighted sum of the squared residuals.
+	RSS float64
 	// F tests all terms but the intercept, which have DFModel degrees of freedom.
 	F, FPValue float64
 	DFModel    int
 	// Perfect is set if the residuals are no more than rounding.
 	Perfect bool
+
+	// Covariance is the kind of the standard errors, and of the tests and intervals.
+	Covariance Covariance
+	// Clusters is their number, if the errors are clustered.
+	Clusters int
+
+	// A row's residual is (label - LabelCentre) - Constant - Σ Estimate·(column - Centre),
+	// over the columns that are not aliased. The intercept is not one of them. Large
+	// values do not cancel in this form.
+	LabelCentre, Constant float64
+
+	solved *solution
+	// block is the term that was eliminated before the rest were solved, if any was.
+	block *block
 }
+
+// A Covariance is a way to estimate that of the coefficients.
+type Covariance string
+
+// The kinds of covariance.
+const (
+	IID       Covariance = "iid"
+	HC1       Covariance = "hc1"
+	Clustered Covariance = "cluster"
+)
 
 // A Coefficient is one column's estimate, with its t test.
 type Coefficient struct {
 	Term                                  string
 	Estimate, StdError, Statistic, PValue float64
+	// Lower and Upper bound the 95% confidence interval.
+	Lower, Upper float64
+	// Centre is a value typical of the column, or zero for a level's.
+	Centre float64
 	// Aliased is set if the earlier columns determine this one, which is then left out.
 	Aliased bool
 }
 
-// Fit regresses the label on the columns.
+// Fit regresses the label on the columns, with the weights that the cofactor was summed with.
 func Fit(ctx context.Context, c *ring.Cofactor, label design.Column, columns []design.Column, intercept bool) (*Model, error) {
-	if len(columns) > design.MaxColumns {
-		return nil, fmt.Errorf("the model has %d columns, counting each level of each category, and the limit is %d", len(columns), design.MaxColumns)
+	columns = arrange(label, columns, intercept)
+	b, err := chooseBlock(c, columns, intercept)
+	if err != nil {
+		return nil, err
+	} else if b != nil {
+		return b.fit(ctx)
 	}
-	s, err := newSystem(c, append(columns[:len(columns):len(columns)], label), intercept)
+	x, err := solveDensely(ctx, c, columns, intercept)
 	if err != nil {
 		return nil, err
 	}
-	// Double-double costs little on a small system, and is the judge of any hard one.
-	var x *solution
-	if len(columns) > 100 {
-		x = s.solveQuickly()
-	}
-	if x == nil || !s.trusts(x) {
-		if x, err = s.eliminate(ctx); err != nil {
-			return nil, err
-		} else if !c.Precise && !s.trusts(x) {
-			return nil, ErrImprecise
-		}
-	}
-	return s.model(x, intercept), nil
+	return x.model(x.coefficients(), 0), nil
 }
 
-func (s *system) model(x *solution, intercept bool) *Model {
-	m, p := &Model{}, len(x.beta)
-	for _, aliased := range x.aliased {
-		if !aliased {
-			m.DFModel++
-		}
+// arrange returns a system's columns.
+func arrange(label design.Column, columns []design.Column, intercept bool) []design.Column {
+	if columns = slices.Concat(columns, []design.Column{label}); intercept {
+		return slices.Insert(columns, 0, one)
 	}
-	if m.Rank = m.DFModel; intercept {
-		m.Rank++
-	}
-	freedom := s.rows.Sub(dd.From(float64(m.Rank)))
-	m.DFResidual = freedom.Int()
-	df, total := math.Round(freedom.Hi), s.products.Row(p)[p].Hi
-	explained, residual := max(0, x.explained), max(0, x.residual)
-	variance := residual / df
-	if m.Perfect = residual <= 1e-30*s.norms[p]; df <= 0 {
-		residual, variance, m.Perfect = 0, math.NaN(), false
-	}
-	m.Sigma, m.RSquared = math.Sqrt(variance), explained/(explained+residual)
-	if total <= 0 {
-		m.RSquared = math.NaN()
-	}
-	m.AdjustedRSquared = 1 - (1-m.RSquared)*(df+float64(m.DFModel))/df
-	m.F = explained / float64(m.DFModel) / variance
-	m.FPValue = fTail(m.F, float64(m.DFModel), df)
+	return columns
+}
 
-	add := func(term string, estimate, inverse float64, aliased bool) {
-		if aliased {
-			estimate, inverse = math.NaN(), math.NaN()
-		}
-		spread := math.Sqrt(variance) * math.Sqrt(inverse)
-		m.Coefficients = append(m.Coefficients, Coefficient{term, estimate + 0, spread, estimate / spread, tTails(estimate/spread, df), aliased})
+func solveDensely(ctx context.Context, c *ring.Cofactor, columns []design.Column, intercept bool) (*solution, error) {
+	s, err := newSystem(c, columns, intercept)
+	if err != nil {
+		return nil, err
 	}
-	if intercept {
-		estimate := s.means[p]
-		for j, b := range x.beta {
-			estimate = estimate.Sub(b.Mul(s.means[j]))
-		}
-		add("(Intercept)", estimate.Hi, 1/s.rows.Hi+x.leverage, false)
-	}
-	for j, b := range x.beta {
-		add(s.columns[j].Name, b.Hi, x.inverse[j], x.aliased[j])
-	}
-	return m
+	return s.solve(ctx)
 }

@@ -28,3 +28,19 @@ func fTail(f, top, bottom float64) float64 {
 	}
 	return mathext.RegIncBeta(bottom/2, top/2, bottom/(bottom+top*f))
 }
+
+// tReach returns how many standard errors a 95% interval reaches each way.
+func tReach(df float64) float64 {
+	const z = 1.959963984540054 // The normal's.
+	switch {
+	case !(df > 0):
+		return math.NaN()
+	case df > 1e4:
+		// Fisher's expansion, whose next term is below rounding.
+		const s = z * z
+		return z * (1 + ((s+1)/4+((5*s*s+16*s+3)/96+(3*s*s*s+19*s*s+17*s-15)/384/df)/df)/df)
+	}
+	// Both tails together are I_x(df/2, 1/2) at x = df/(df+t²).
+	y := mathext.InvRegIncBeta(0.5, df/2, 0.95)
+	return math.Sqrt(df * y / (1 - y))
+}
