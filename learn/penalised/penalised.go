@@ -33,9 +33,9 @@ func (p Penalty) Check() error {
 	return nil
 }
 
-// A Model is a penalised fit. It has no standard errors or tests. DFModel counts
-// the estimates other than the intercept that are not zero. Only for the lasso
-// are those its degrees of freedom, so only the lasso has a Sigma.
+// A Model is a penalised fit. It has no standard errors, tests or intervals. DFModel
+// counts the estimates other than the intercept that are not zero. Only for the
+// lasso are those its degrees of freedom, so only the lasso has a Sigma.
 type Model struct {
 	*linear.Model
 	Penalty
@@ -100,12 +100,19 @@ func (s *System) model(beta []float64, p Penalty) *Model {
 	m.Rank, m.Coefficients = len(estimates), make([]linear.Coefficient, len(estimates))
 	free := len(estimates) - len(beta)
 	for k, estimate := range estimates {
-		m.Coefficients[k] = linear.Coefficient{Term: "(Intercept)", Estimate: estimate, StdError: nan, Statistic: nan, PValue: nan}
-		if k >= free {
-			m.Coefficients[k].Term = s.Columns[k-free].Name
+		m.Coefficients[k] = linear.Coefficient{Term: "(Intercept)", Estimate: estimate, StdError: nan, Statistic: nan, PValue: nan, Lower: nan, Upper: nan}
+	}
+	m.LabelCentre = s.means[len(beta)].Hi
+	constant := s.intercept(beta).Sub(dd.From(m.LabelCentre))
+	for j, column := range s.Columns {
+		coefficient := &m.Coefficients[free+j]
+		if coefficient.Term = column.Name; !column.Sparse() {
+			coefficient.Centre = s.means[j].Hi
+			constant = constant.Add(dd.Product(beta[j], s.units[j]).Mul(dd.From(coefficient.Centre)))
 		}
 	}
 	squares, _ := s.residuals(c, beta)
+	m.Constant, m.RSS = constant.Hi, squares
 	freedom := c.Rows().Sub(dd.From(min(float64(free+m.DFModel), c.Rows().Hi)))
 	if m.DFResidual = freedom.Int(); p.L1Ratio == 1 && freedom.Hi > 0 {
 		m.Sigma = math.Sqrt(squares / freedom.Hi)

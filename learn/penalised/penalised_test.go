@@ -139,6 +139,17 @@ func TestEstimatesAreThoseOfOtherPrograms(t *testing.T) {
 		if got := estimates(m); !floats.EqualApprox(got, c.want, 1e-8) || c.rSquared > 0 && math.Abs(m.RSquared-c.rSquared) > 1e-9 {
 			t.Errorf("%+v: got %v and R² %v", c, got, m.RSquared)
 		}
+		slopes, squares := m.Coefficients[len(m.Coefficients)-5:], 0.0
+		for _, r := range waves(2) {
+			residual := r.numbers[0] - m.LabelCentre - m.Constant - slopes[2+min(r.levels[0], 2)].Estimate
+			for j, x := range r.numbers[1:] {
+				residual -= slopes[j].Estimate * (x - slopes[j].Centre)
+			}
+			squares += r.weight * residual * residual
+		}
+		if math.Abs(m.RSS/squares-1) > 1e-12 {
+			t.Errorf("%+v: RSS is %v, but the residuals give %v", c, m.RSS, squares)
+		}
 	}
 }
 
