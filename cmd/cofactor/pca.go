@@ -7,10 +7,37 @@ import (
 
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/report"
 )
 
-func pcaCommand() *cobra.Command { return &cobra.Command{Use: "pca", Hidden: true} }
+func pcaCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "pca FORMULA",
+		Short: "Find the principal components of numbers over a join",
+		Long: `Find principal components over a join, with the answers of R's prcomp on the flat join.
 
-func pca(context.Context, coordinator.Job) (*proto.Outcome, error) {
-	return nil, usagef("pca is not built yet")
+The formula has numbers and no label: ~ a + b + log(c). Each component's largest
+loading is positive.`,
+		Example: `  cofactor pca '~ .' --data measurements.csv --scale --rank 2
+  cofactor pca '~ units + price + rain' --job shop/job.yaml --format json`,
+	}
+	j := addJobFlags(command)
+	j.addFormat(command.Flags())
+	command.Flags().IntVar(&j.job.Rank, "rank", 0, "keep the first `K` components (default: all)")
+	command.Flags().BoolVar(&j.job.Scale, "scale", false, "divide each column by its standard deviation")
+	j.runOrRecall(command, func(_ context.Context, matrix *coordinator.Matrix) (*proto.Outcome, error) {
+		return analysed(matrix.PCA(j.job))
+	})
+	return command
+}
+
+func pca(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+	return analysed(coordinator.PCA(ctx, job))
+}
+
+func analysed(result *coordinator.Components, err error) (*proto.Outcome, error) {
+	if err != nil {
+		return nil, err
+	}
+	return render(result, result.Warnings, report.PCA)
 }

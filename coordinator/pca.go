@@ -1,0 +1,74 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cofactor/cofactor/learn/design"
+	"github.com/cofactor/cofactor/learn/pca"
+)
+
+// Components are principal components, and what they were found in.
+type Components struct {
+	Formula string
+	*pca.Analysis
+	Census
+	Warnings []string
+}
+
+// PCA finds the principal components of the terms of a formula such as ~ a + b,
+// as R's prcomp would on the flat join. It keeps the first Rank, or all.
+func PCA(ctx context.Context, job Job) (*Components, error) {
+	return do(ctx, job, func(r *run) (*Components, error) {
+		t, err := r.sum(ctx, job.checkPCA)
+		if err != nil {
+			return nil, err
+		}
+		return t.components(job)
+	})
+}
+
+// PCA is [PCA] of terms that the matrix holds.
+func (m *Matrix) PCA(job Job) (*Components, error) {
+	t, notes, err := m.recall(&job, job.checkPCA)
+	if err != nil {
+		return nil, err
+	}
+	result, err := t.components(job)
+	if err == nil {
+		result.Warnings = append(result.Warnings, notes...)
+	}
+	return result, err
+}
+
+func (o Options) checkPCA(p *plan) error {
+	if o.Rank < 0 {
+		return UsageError{errors.New("--rank cannot be negative")}
+	} else if label := p.formula.Label; label != nil {
+		return UsageError{fmt.Errorf("principal components have no label, so nothing goes before the ~: write ~ %s + …, or leave %[1]s out", label.Name)}
+	}
+	for _, term := range p.terms {
+		if term.Categorical() {
+			return fmt.Errorf("%s is a category, and principal components are of numbers; take it out of the formula, as in ~ . - %[1]s, "+
+				"or if it is numbers with a word for a missing value, add that to --na", term.Name)
+		}
+	}
+	return nil
+}
+
+func (t *total) components(job Job) (*Components, error) {
+	if t.cofactor.Count().Hi == 0 {
+		return nil, t.emptiness()
+	}
+	columns, err := design.AllColumns(t.cofactor, t.terms)
+	if err != nil {
+		return nil, err
+	}
+	analysis, err := pca.Fit(t.cofactor, columns, job.Rank, job.Scale)
+	if err != nil {
+		return nil, err
+	}
+	census := t.census()
+	return &Components{job.Formula, analysis, census, census.losses()}, nil
+}
