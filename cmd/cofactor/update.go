@@ -1,5 +1,141 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"time"
 
-func updateCommand() *cobra.Command { return &cobra.Command{Use: "update", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/coordinator/client"
+	"github.com/cofactor/cofactor/coordinator/maintain"
+	"github.com/cofactor/cofactor/table/segment"
+)
+
+func updateCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "update STATE [FORMULA] [--insert TABLE=FILE]... [--delete TABLE=FILE]...",
+		Short: "Keep a fit up to date as rows are inserted and deleted",
+		Long: `Keep a fit up to date as rows are inserted and deleted, at a cost that follows the
+change and not the data.
+
+With a formula, this starts a state in the folder STATE, which holds its own copy of
+the columns that the job uses. With changes, it makes all of them or none. A delete
+removes one row that equals it in each of those columns. It always prints the fit.`,
+		Example: `  cofactor update state --job shop/job.yaml
+  cofactor update state --insert sales=today.csv --delete items=withdrawn.csv
+  cofactor update state --format json`,
+	}
+	j, u, oneFormula := addJobFlags(command), &maintain.Update{}, command.Args
+	j.addFormat(command.Flags())
+	command.Flags().Var((*changes)(&u.Inserts), "insert", "add the rows of a CSV or Parquet file to a table; repeat the flag for more")
+	command.Flags().Var((*changes)(&u.Deletes), "delete", "take the rows of a file out of a table, after any inserts; repeat the flag for more")
+	command.Flags().Lookup("detach").Hidden = true
+	command.Args = func(command *cobra.Command, args []string) error {
+		if len(args) == 0 || args[0] == "" || strings.Contains(args[0], " ~") {
+			return errors.New("update needs the folder of a state first")
+		}
+		return oneFormula(command, args[1:])
+	}
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := j.resolve(command, args[1:]); err != nil {
+			return err
+		}
+		u.Folder, u.Job = args[0], j.job
+		u.Notify = func(message string) { say(command.ErrOrStderr(), "note", message) }
+		outcome, err := fitted(j.update(command, u))
+		if err != nil {
+			return err
+		}
+		return j.show(command, outcome)
+	}
+	return command
+}
+
+func (j *jobFlags) update(command *cobra.Command, u *maintain.Update) (*coordinator.Result, error) {
+	ctx, changing := command.Context(), len(u.Inserts)+len(u.Deletes) > 0
+	switch started, _ := segment.Started(u.Folder); {
+	case j.detach:
+		return nil, usagef("a state is on this machine's disk, so update cannot --detach")
+	case strings.TrimSpace(u.Job.Formula) == "":
+		delayCollection()
+		return u.Apply(ctx)
+	case started && changing:
+		return nil, usagef("a formula would start %s again, and lose its earlier changes; give the changes alone", u.Folder)
+	}
+	result, err := u.Start(ctx, func(ctx context.Context, job coordinator.Job) (*coordinator.Matrix, error) {
+		return j.firstScan(ctx, command, job)
+	})
+	if err == nil && changing {
+		return u.Apply(ctx)
+	}
+	return result, err
+}
+
+// delayCollection puts off the first garbage collection until the heap is 64 MB. A
+// small change ends before then, and a fifth sooner.
+func delayCollection() {
+	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, debug.SetGCPercent(1600))
+}
+
+// firstScan scans a job, here or on a cluster.
+func (j *jobFlags) firstScan(ctx context.Context, command *cobra.Command, job coordinator.Job) (matrix *coordinator.Matrix, err error) {
+	progress, hide := showProgress(command.ErrOrStderr())
+	defer hide()
+	if job.Progress = progress; j.cluster.address == "" {
+		return coordinator.Scan(ctx, job)
+	}
+	err = j.cluster.connect(command, func(c *client.Client) error {
+		id, err := c.Submit(ctx, "scan", job)
+		if err != nil {
+			return err
+		}
+		outcome, err := c.Wait(ctx, id, progress)
+		if errors.Is(context.Cause(ctx), errInterrupt) {
+			brief, cancel := context.WithTimeout(context.Background(), 400*time.Millisecond)
+			defer cancel()
+			_ = c.Cancel(brief, id) // It may just have ended.
+		}
+		if err != nil {
+			return err
+		} else if outcome.Error != nil {
+			return errors.New(string(outcome.Error))
+		}
+		matrix, err = decodeMatrix(outcome.Outputs[matrixOutput])
+		return err
+	})
+	return matrix, err
+}
+
+func decodeMatrix(contents []byte) (*coordinator.Matrix, error) {
+	file, err := os.CreateTemp("", "cofactor-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(file.Name()) //nolint:errcheck // It is in the temporary folder.
+	if _, err := file.Write(contents); errors.Join(err, file.Close()) != nil {
+		return nil, fmt.Errorf("cannot write %s", file.Name())
+	}
+	return coordinator.ReadMatrix(file.Name())
+}
+
+// changes is a flag that takes TABLE=FILE, any number of times.
+type changes []maintain.Change
+
+func (c *changes) String() string { return "" }
+func (c *changes) Type() string   { return "TABLE=FILE" }
+
+func (c *changes) Set(text string) error {
+	table, file, _ := strings.Cut(text, "=")
+	if table == "" || file == "" {
+		return errors.New("it must be TABLE=FILE")
+	}
+	*c = append(*c, maintain.Change{Table: table, File: file})
+	return nil
+}

@@ -1,0 +1,119 @@
+package maintain
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/internal/memory"
+	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/table"
+	"github.com/cofactor/cofactor/table/catalog"
+	"github.com/cofactor/cofactor/table/inline"
+	"github.com/cofactor/cofactor/table/segment"
+)
+
+// A Scanner is [coordinator.Scan], or something that has a cluster do the same.
+type Scanner func(context.Context, coordinator.Job) (*coordinator.Matrix, error)
+
+// Start makes a state of the job in place of any that is there, and returns its
+// fit. It does not apply the changes.
+func (u *Update) Start(ctx context.Context, scan Scanner) (*coordinator.Result, error) {
+	job := u.Job
+	replacing, err := segment.Started(u.Folder)
+	if err != nil {
+		return nil, err
+	}
+	if len(job.Data) == 0 {
+		job.Data = []string{"."}
+	}
+	// The files are listed once, so the copy fails if they are not the ones that were scanned.
+	if job.Catalog, err = catalog.New(job.Data, nil); err != nil {
+		return nil, err
+	}
+	job.Precise, job.Options = true, coordinator.Options{Weights: job.Weights}
+	described, err := coordinator.Describe(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	matrix, err := scan(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	result, err := matrix.Fit(ctx, u.Job)
+	if err != nil {
+		return nil, err
+	}
+	first, err := matrix.Cofactor()
+	if err != nil {
+		return nil, err
+	}
+
+	s := &state{settings: u.Job}
+	if s.folder, err = u.lock(ctx); err != nil {
+		return nil, err
+	}
+	defer s.folder.Close()
+	if err = s.fill(ctx, described); errors.Is(err, table.ErrStale) {
+		job.Survey = true
+		if described, err = coordinator.Describe(ctx, job); err == nil {
+			err = s.fill(ctx, described)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.sums = newSums(s.shape.own(first), s.shape)
+	if err = s.commit(ctx); err == nil && replacing {
+		u.notify("this replaces the state that was in %s", u.Folder)
+	}
+	return result, err
+}
+
+// fill gives the state its job, and a copy of the rows.
+func (s *state) fill(ctx context.Context, described *coordinator.Description) (err error) {
+	job := s.settings
+	s.Maintained, s.tables = &proto.Maintained{Formula: job.Formula, From: described.From, Where: job.Where, Weights: job.Weights, Na: job.NA}, nil
+	for _, name := range slices.Sorted(maps.Keys(described.Tables)) {
+		source := inline.New(name, described.Tables[name].Columns)
+		source.Rows, source.Values = described.Tables[name].Rows, nil
+		for c, column := range source.Columns {
+			// The first fit has judged any doubt.
+			column.Doubt, column.Misread, column.BareNa = "", false, described.Tables[name].Columns[c].BareNa
+		}
+		s.Tables = append(s.Tables, &proto.StoredTable{Name: name, Source: source})
+	}
+	if s.shape, err = newShape(s.Maintained); err != nil {
+		return err
+	}
+	s.shape.lay(s.Tables)
+	for _, stored := range s.Tables {
+		t := s.folder.Table(stored)
+		if err := s.copy(ctx, t, catalog.Open(table.Disk, described.Tables[t.Name])); err != nil {
+			return err
+		}
+		s.tables = append(s.tables, t)
+	}
+	return nil
+}
+
+// copy stores a source's rows, with as many writers as its size repays and memory allows.
+func (s *state) copy(ctx context.Context, t *segment.Table, source table.Source) error {
+	rows, room := source.Describe().Rows, cmp.Or(s.settings.Memory, memory.Granted())/2
+	lanes := int(max(1, min(int64(s.threads()), rows/(segment.MaxRows/2), room/t.WriterBytes())))
+	var requests []table.Request
+	for c, column := range t.Columns {
+		requests = append(requests, table.Request{Column: int(column), Type: t.Column(c).Type})
+	}
+	return parallel.Do(ctx, lanes, lanes, func(ctx context.Context, i int) error {
+		w := t.NewWriter(rows)
+		if err := read(ctx, source, table.Whole.Sub(i, lanes), requests, w.Append); err != nil {
+			return err
+		}
+		return w.Close()
+	})
+}
