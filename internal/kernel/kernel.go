@@ -56,7 +56,7 @@ type vectors struct {
 	gather     []func(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
 	scatter    []func(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
 	scatterDD  func(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n, quads int)
-	transfer   []func(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+	transfer   []func(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n, dstRows, srcRows int) bool
 	tiles      []tiling
 	tokenize   func(ends *uint32, text *byte, from, to int, separator byte) (fields, lines int, irregular bool)
 	shortInts  func(dst *int64, odd *int32, text *byte, ends *uint32, stride, n, trim int) int

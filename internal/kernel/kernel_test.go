@@ -143,6 +143,21 @@ func testRows[T Real](t *testing.T, r *rand.Rand) {
 	}
 }
 
+func TestTransferRefusesRowsOutOfRange(t *testing.T) {
+	everySet(t, func(t *testing.T, _ *rand.Rand) {
+		for _, ids := range [][]int32{{3, 0}, {0, 3}, {-1, 0}, {0, -1}} {
+			func() {
+				defer func() {
+					if recover() == nil {
+						t.Errorf("row %d went to row %d, of three", ids[1], ids[0])
+					}
+				}()
+				Transfer(NewRows[float64](3, 4), ids[:1], NewRows[float64](3, 4), ids[1:], []float64{1})
+			}()
+		}
+	})
+}
+
 func TestPreciseGramKeepsThirtyDigits(t *testing.T) {
 	everySet(t, func(t *testing.T, r *rand.Rand) {
 		exact := func(x dd.Float) *big.Rat {

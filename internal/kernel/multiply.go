@@ -50,11 +50,11 @@ func Transfer[T Real](dst Rows[T], to []int32, src Rows[T], from []int32, w []T)
 		}
 		return
 	}
-	dst.need(to, src.Stride)
-	src.need(from, dst.Stride)
 	out, in := singles(dst.Data), singles(src.Data)
 	for j := 0; j < dst.Stride; j += 4 * len(cpu.transfer) {
 		quads := min((dst.Stride-j)/4, len(cpu.transfer))
-		cpu.transfer[quads-1](&out[j], &to[0], &in[j], &from[0], dst.Stride, &singles(w)[0], len(w))
+		if src.Stride != dst.Stride || !cpu.transfer[quads-1](&out[j], &to[0], &in[j], &from[0], dst.Stride, &singles(w)[0], len(w), dst.Len(), src.Len()) {
+			panic("kernel: row out of range")
+		}
 	}
 }

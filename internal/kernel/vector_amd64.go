@@ -57,7 +57,7 @@ func gather4(z *float64, stride int, src *float64, srcStride int, ids *int32, n 
 func scatter4(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
 
 //go:noescape
-func transfer4(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+func transfer4(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 
 //go:noescape
 func gather8(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
@@ -66,7 +66,7 @@ func gather8(z *float64, stride int, src *float64, srcStride int, ids *int32, n 
 func scatter8(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
 
 //go:noescape
-func transfer8(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+func transfer8(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 
 //go:noescape
 func gather12(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
@@ -75,7 +75,7 @@ func gather12(z *float64, stride int, src *float64, srcStride int, ids *int32, n
 func scatter12(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
 
 //go:noescape
-func transfer12(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+func transfer12(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 
 //go:noescape
 func gather16(z *float64, stride int, src *float64, srcStride int, ids *int32, n int)
@@ -84,7 +84,7 @@ func gather16(z *float64, stride int, src *float64, srcStride int, ids *int32, n
 func scatter16(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int)
 
 //go:noescape
-func transfer16(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+func transfer16(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 
 //go:noescape
 func scatterDDAVX2(dst *float64, dstStride int, ids *int32, z *float64, stride int, w *float64, n int, quads int)

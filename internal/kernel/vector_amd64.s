@@ -681,9 +681,9 @@ done27:
 	VZEROUPPER
 	RET
 
-// func transfer4(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// func transfer4(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 // Requires: AVX, FMA3
-TEXT ·transfer4(SB), NOSPLIT, $0-56
+TEXT ·transfer4(SB), NOSPLIT, $0-73
 	MOVQ dst+0(FP), AX
 	MOVQ to+8(FP), CX
 	MOVQ src+16(FP), DX
@@ -691,21 +691,32 @@ TEXT ·transfer4(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), SI
 	SHLQ $0x03, SI
 	MOVQ w+40(FP), DI
-	MOVQ n+48(FP), R8
-	XORL R9, R9
+	MOVQ dstRows+56(FP), R8
+	MOVQ srcRows+64(FP), R9
+	XORL R10, R10
+	MOVQ n+48(FP), R11
+	XORL R12, R12
 
-loop28:
-	MOVL         (CX)(R9*4), R10
-	IMULQ        SI, R10
-	MOVL         (BX)(R9*4), R11
-	IMULQ        SI, R11
-	VBROADCASTSD (DI)(R9*8), Y0
-	VMOVDQU      (AX)(R10*1), Y1
-	VFMADD231PD  (DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, (AX)(R10*1)
-	ADDQ         $0x01, R9
-	CMPQ         R9, R8
-	JLT          loop28
+loop29:
+	MOVLQSX      (CX)(R12*4), R13
+	CMPQ         R13, R8
+	JCC          end28
+	IMULQ        SI, R13
+	MOVLQSX      (BX)(R12*4), R14
+	CMPQ         R14, R9
+	JCC          end28
+	IMULQ        SI, R14
+	VBROADCASTSD (DI)(R12*8), Y0
+	VMOVDQU      (AX)(R13*1), Y1
+	VFMADD231PD  (DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R13*1)
+	ADDQ         $0x01, R12
+	CMPQ         R12, R11
+	JLT          loop29
+	INCQ         R10
+
+end28:
+	MOVB R10, ret+72(FP)
 	VZEROUPPER
 	RET
 
@@ -722,9 +733,9 @@ TEXT ·gather8(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done30
+	JLT  done31
 
-loop29:
+loop30:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -768,14 +779,14 @@ loop29:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop29
+	JGE        loop30
 
-done30:
+done31:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done32
+	JLT  done33
 
-loop31:
+loop32:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -786,9 +797,9 @@ loop31:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop31
+	JGE     loop32
 
-done32:
+done33:
 	VZEROUPPER
 	RET
 
@@ -805,14 +816,14 @@ TEXT ·scatter8(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done34
+	JLT  done35
 
-loop33:
+loop34:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed35
+	JNE          mixed36
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y0
@@ -851,11 +862,11 @@ loop33:
 	VMOVUPD      Y1, (AX)(R9*1)
 	VADDPD       32(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 32(AX)(R9*1)
-	JMP          next36
+	JMP          next37
 
-mixed35:
+mixed36:
 	CMPQ       R8, $0x28
-	JLT        last37
+	JLT        last38
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -881,7 +892,7 @@ mixed35:
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
 
-last37:
+last38:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -963,18 +974,18 @@ last37:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	ADDQ         SI, BX
 
-next36:
+next37:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop33
+	JGE  loop34
 
-done34:
+done35:
 	CMPQ R8, $0x01
-	JLT  done39
+	JLT  done40
 
-loop38:
+loop39:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -989,15 +1000,15 @@ loop38:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop38
+	JGE          loop39
 
-done39:
+done40:
 	VZEROUPPER
 	RET
 
-// func transfer8(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// func transfer8(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 // Requires: AVX, FMA3
-TEXT ·transfer8(SB), NOSPLIT, $0-56
+TEXT ·transfer8(SB), NOSPLIT, $0-73
 	MOVQ dst+0(FP), AX
 	MOVQ to+8(FP), CX
 	MOVQ src+16(FP), DX
@@ -1005,24 +1016,35 @@ TEXT ·transfer8(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), SI
 	SHLQ $0x03, SI
 	MOVQ w+40(FP), DI
-	MOVQ n+48(FP), R8
-	XORL R9, R9
+	MOVQ dstRows+56(FP), R8
+	MOVQ srcRows+64(FP), R9
+	XORL R10, R10
+	MOVQ n+48(FP), R11
+	XORL R12, R12
 
-loop40:
-	MOVL         (CX)(R9*4), R10
-	IMULQ        SI, R10
-	MOVL         (BX)(R9*4), R11
-	IMULQ        SI, R11
-	VBROADCASTSD (DI)(R9*8), Y0
-	VMOVDQU      (AX)(R10*1), Y1
-	VFMADD231PD  (DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, (AX)(R10*1)
-	VMOVDQU      32(AX)(R10*1), Y1
-	VFMADD231PD  32(DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, 32(AX)(R10*1)
-	ADDQ         $0x01, R9
-	CMPQ         R9, R8
-	JLT          loop40
+loop42:
+	MOVLQSX      (CX)(R12*4), R13
+	CMPQ         R13, R8
+	JCC          end41
+	IMULQ        SI, R13
+	MOVLQSX      (BX)(R12*4), R14
+	CMPQ         R14, R9
+	JCC          end41
+	IMULQ        SI, R14
+	VBROADCASTSD (DI)(R12*8), Y0
+	VMOVDQU      (AX)(R13*1), Y1
+	VFMADD231PD  (DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R13*1)
+	VMOVDQU      32(AX)(R13*1), Y1
+	VFMADD231PD  32(DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, 32(AX)(R13*1)
+	ADDQ         $0x01, R12
+	CMPQ         R12, R11
+	JLT          loop42
+	INCQ         R10
+
+end41:
+	MOVB R10, ret+72(FP)
 	VZEROUPPER
 	RET
 
@@ -1039,9 +1061,9 @@ TEXT ·gather12(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done42
+	JLT  done44
 
-loop41:
+loop43:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -1097,14 +1119,14 @@ loop41:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop41
+	JGE        loop43
 
-done42:
+done44:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done44
+	JLT  done46
 
-loop43:
+loop45:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -1117,9 +1139,9 @@ loop43:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop43
+	JGE     loop45
 
-done44:
+done46:
 	VZEROUPPER
 	RET
 
@@ -1136,14 +1158,14 @@ TEXT ·scatter12(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done46
+	JLT  done48
 
-loop45:
+loop47:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed47
+	JNE          mixed49
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -1192,11 +1214,11 @@ loop45:
 	VMOVUPD      Y1, 32(AX)(R9*1)
 	VADDPD       64(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 64(AX)(R9*1)
-	JMP          next48
+	JMP          next50
 
-mixed47:
+mixed49:
 	CMPQ       R8, $0x28
-	JLT        last49
+	JLT        last51
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -1230,7 +1252,7 @@ mixed47:
 	PREFETCHT0 (AX)(R9*1)
 	PREFETCHT0 64(AX)(R9*1)
 
-last49:
+last51:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1336,18 +1358,18 @@ last49:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	ADDQ         SI, BX
 
-next48:
+next50:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop45
+	JGE  loop47
 
-done46:
+done48:
 	CMPQ R8, $0x01
-	JLT  done51
+	JLT  done53
 
-loop50:
+loop52:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1365,15 +1387,15 @@ loop50:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop50
+	JGE          loop52
 
-done51:
+done53:
 	VZEROUPPER
 	RET
 
-// func transfer12(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// func transfer12(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 // Requires: AVX, FMA3
-TEXT ·transfer12(SB), NOSPLIT, $0-56
+TEXT ·transfer12(SB), NOSPLIT, $0-73
 	MOVQ dst+0(FP), AX
 	MOVQ to+8(FP), CX
 	MOVQ src+16(FP), DX
@@ -1381,27 +1403,38 @@ TEXT ·transfer12(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), SI
 	SHLQ $0x03, SI
 	MOVQ w+40(FP), DI
-	MOVQ n+48(FP), R8
-	XORL R9, R9
+	MOVQ dstRows+56(FP), R8
+	MOVQ srcRows+64(FP), R9
+	XORL R10, R10
+	MOVQ n+48(FP), R11
+	XORL R12, R12
 
-loop52:
-	MOVL         (CX)(R9*4), R10
-	IMULQ        SI, R10
-	MOVL         (BX)(R9*4), R11
-	IMULQ        SI, R11
-	VBROADCASTSD (DI)(R9*8), Y0
-	VMOVDQU      (AX)(R10*1), Y1
-	VFMADD231PD  (DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, (AX)(R10*1)
-	VMOVDQU      32(AX)(R10*1), Y1
-	VFMADD231PD  32(DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, 32(AX)(R10*1)
-	VMOVDQU      64(AX)(R10*1), Y1
-	VFMADD231PD  64(DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, 64(AX)(R10*1)
-	ADDQ         $0x01, R9
-	CMPQ         R9, R8
-	JLT          loop52
+loop55:
+	MOVLQSX      (CX)(R12*4), R13
+	CMPQ         R13, R8
+	JCC          end54
+	IMULQ        SI, R13
+	MOVLQSX      (BX)(R12*4), R14
+	CMPQ         R14, R9
+	JCC          end54
+	IMULQ        SI, R14
+	VBROADCASTSD (DI)(R12*8), Y0
+	VMOVDQU      (AX)(R13*1), Y1
+	VFMADD231PD  (DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R13*1)
+	VMOVDQU      32(AX)(R13*1), Y1
+	VFMADD231PD  32(DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, 32(AX)(R13*1)
+	VMOVDQU      64(AX)(R13*1), Y1
+	VFMADD231PD  64(DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, 64(AX)(R13*1)
+	ADDQ         $0x01, R12
+	CMPQ         R12, R11
+	JLT          loop55
+	INCQ         R10
+
+end54:
+	MOVB R10, ret+72(FP)
 	VZEROUPPER
 	RET
 
@@ -1418,9 +1451,9 @@ TEXT ·gather16(SB), NOSPLIT, $0-48
 	MOVQ n+40(FP), DI
 	SUBQ $0x20, DI
 	CMPQ DI, $0x04
-	JLT  done54
+	JLT  done57
 
-loop53:
+loop56:
 	MOVL       128(SI), R8
 	IMULQ      BX, R8
 	PREFETCHT0 (DX)(R8*1)
@@ -1484,14 +1517,14 @@ loop53:
 	ADDQ       $0x10, SI
 	SUBQ       $0x04, DI
 	CMPQ       DI, $0x04
-	JGE        loop53
+	JGE        loop56
 
-done54:
+done57:
 	ADDQ $0x20, DI
 	CMPQ DI, $0x01
-	JLT  done56
+	JLT  done59
 
-loop55:
+loop58:
 	MOVL    (SI), R8
 	IMULQ   BX, R8
 	VMOVDQU (DX)(R8*1), Y0
@@ -1506,9 +1539,9 @@ loop55:
 	ADDQ    $0x04, SI
 	SUBQ    $0x01, DI
 	CMPQ    DI, $0x01
-	JGE     loop55
+	JGE     loop58
 
-done56:
+done59:
 	VZEROUPPER
 	RET
 
@@ -1525,14 +1558,14 @@ TEXT ·scatter16(SB), NOSPLIT, $0-56
 	MOVQ w+40(FP), DI
 	MOVQ n+48(FP), R8
 	CMPQ R8, $0x08
-	JLT  done58
+	JLT  done61
 
-loop57:
+loop60:
 	VPBROADCASTD (DX), Y0
 	VPCMPEQD     (DX), Y0, Y0
 	VPMOVMSKB    Y0, R9
 	INCL         R9
-	JNE          mixed59
+	JNE          mixed62
 	VBROADCASTSD (DI), Y0
 	VMULPD       (BX), Y0, Y1
 	VMULPD       32(BX), Y0, Y2
@@ -1591,11 +1624,11 @@ loop57:
 	VMOVUPD      Y1, 64(AX)(R9*1)
 	VADDPD       96(AX)(R9*1), Y0, Y0
 	VMOVUPD      Y0, 96(AX)(R9*1)
-	JMP          next60
+	JMP          next63
 
-mixed59:
+mixed62:
 	CMPQ       R8, $0x28
-	JLT        last61
+	JLT        last64
 	MOVL       128(DX), R9
 	IMULQ      CX, R9
 	PREFETCHT0 (AX)(R9*1)
@@ -1629,7 +1662,7 @@ mixed59:
 	PREFETCHT0 (AX)(R9*1)
 	PREFETCHT0 64(AX)(R9*1)
 
-last61:
+last64:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1759,18 +1792,18 @@ last61:
 	VMOVUPD      Y1, 96(AX)(R9*1)
 	ADDQ         SI, BX
 
-next60:
+next63:
 	ADDQ $0x20, DX
 	ADDQ $0x40, DI
 	SUBQ $0x08, R8
 	CMPQ R8, $0x08
-	JGE  loop57
+	JGE  loop60
 
-done58:
+done61:
 	CMPQ R8, $0x01
-	JLT  done63
+	JLT  done66
 
-loop62:
+loop65:
 	MOVL         (DX), R9
 	IMULQ        CX, R9
 	VBROADCASTSD (DI), Y0
@@ -1791,15 +1824,15 @@ loop62:
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
 	CMPQ         R8, $0x01
-	JGE          loop62
+	JGE          loop65
 
-done63:
+done66:
 	VZEROUPPER
 	RET
 
-// func transfer16(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)
+// func transfer16(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int, dstRows int, srcRows int) bool
 // Requires: AVX, FMA3
-TEXT ·transfer16(SB), NOSPLIT, $0-56
+TEXT ·transfer16(SB), NOSPLIT, $0-73
 	MOVQ dst+0(FP), AX
 	MOVQ to+8(FP), CX
 	MOVQ src+16(FP), DX
@@ -1807,30 +1840,41 @@ TEXT ·transfer16(SB), NOSPLIT, $0-56
 	MOVQ stride+32(FP), SI
 	SHLQ $0x03, SI
 	MOVQ w+40(FP), DI
-	MOVQ n+48(FP), R8
-	XORL R9, R9
+	MOVQ dstRows+56(FP), R8
+	MOVQ srcRows+64(FP), R9
+	XORL R10, R10
+	MOVQ n+48(FP), R11
+	XORL R12, R12
 
-loop64:
-	MOVL         (CX)(R9*4), R10
-	IMULQ        SI, R10
-	MOVL         (BX)(R9*4), R11
-	IMULQ        SI, R11
-	VBROADCASTSD (DI)(R9*8), Y0
-	VMOVDQU      (AX)(R10*1), Y1
-	VFMADD231PD  (DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, (AX)(R10*1)
-	VMOVDQU      32(AX)(R10*1), Y1
-	VFMADD231PD  32(DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, 32(AX)(R10*1)
-	VMOVDQU      64(AX)(R10*1), Y1
-	VFMADD231PD  64(DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, 64(AX)(R10*1)
-	VMOVDQU      96(AX)(R10*1), Y1
-	VFMADD231PD  96(DX)(R11*1), Y0, Y1
-	VMOVUPD      Y1, 96(AX)(R10*1)
-	ADDQ         $0x01, R9
-	CMPQ         R9, R8
-	JLT          loop64
+loop68:
+	MOVLQSX      (CX)(R12*4), R13
+	CMPQ         R13, R8
+	JCC          end67
+	IMULQ        SI, R13
+	MOVLQSX      (BX)(R12*4), R14
+	CMPQ         R14, R9
+	JCC          end67
+	IMULQ        SI, R14
+	VBROADCASTSD (DI)(R12*8), Y0
+	VMOVDQU      (AX)(R13*1), Y1
+	VFMADD231PD  (DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, (AX)(R13*1)
+	VMOVDQU      32(AX)(R13*1), Y1
+	VFMADD231PD  32(DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, 32(AX)(R13*1)
+	VMOVDQU      64(AX)(R13*1), Y1
+	VFMADD231PD  64(DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, 64(AX)(R13*1)
+	VMOVDQU      96(AX)(R13*1), Y1
+	VFMADD231PD  96(DX)(R14*1), Y0, Y1
+	VMOVUPD      Y1, 96(AX)(R13*1)
+	ADDQ         $0x01, R12
+	CMPQ         R12, R11
+	JLT          loop68
+	INCQ         R10
+
+end67:
+	MOVB R10, ret+72(FP)
 	VZEROUPPER
 	RET
 
@@ -1850,7 +1894,7 @@ TEXT ·scatterDDAVX2(SB), NOSPLIT, $0-64
 	MOVQ n+48(FP), R9
 	XORL R10, R10
 
-loop65:
+loop69:
 	MOVL         (DX)(R10*4), R11
 	IMULQ        CX, R11
 	ADDQ         AX, R11
@@ -1858,7 +1902,7 @@ loop65:
 	VBROADCASTSD 8(DI), Y1
 	XORL         R12, R12
 
-loop66:
+loop70:
 	VMOVDQU     (BX)(R12*1), Y2
 	VMOVDQU     32(BX)(R12*1), Y3
 	VUNPCKLPD   Y3, Y2, Y4
@@ -1886,12 +1930,12 @@ loop66:
 	VMOVUPD     Y2, 32(R11)(R12*1)
 	ADDQ        $0x40, R12
 	CMPQ        R12, R8
-	JLT         loop66
+	JLT         loop70
 	ADDQ        SI, BX
 	ADDQ        $0x10, DI
 	ADDQ        $0x01, R10
 	CMPQ        R10, R9
-	JLT         loop65
+	JLT         loop69
 	VZEROUPPER
 	RET
 
@@ -1912,9 +1956,9 @@ TEXT ·gram4x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done68
+	JLT   done72
 
-loop67:
+loop71:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1939,13 +1983,13 @@ loop67:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop67
+	JGE          loop71
 
-done68:
+done72:
 	CMPQ BX, $0x01
-	JLT  done70
+	JLT  done74
 
-loop69:
+loop73:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -1959,9 +2003,9 @@ loop69:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop69
+	JGE          loop73
 
-done70:
+done74:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2001,9 +2045,9 @@ TEXT ·gram8x8(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done72
+	JLT    done76
 
-loop71:
+loop75:
 	VMOVUPD      (CX), Z9
 	VBROADCASTSD (AX), Z8
 	VFMADD231PD  Z9, Z8, Z0
@@ -2025,9 +2069,9 @@ loop71:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop71
+	JGE          loop75
 
-done72:
+done76:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2075,9 +2119,9 @@ TEXT ·gram2x4(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done74
+	JLT   done78
 
-loop73:
+loop77:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -2108,13 +2152,13 @@ loop73:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop73
+	JGE          loop77
 
-done74:
+done78:
 	CMPQ BX, $0x01
-	JLT  done76
+	JLT  done80
 
-loop75:
+loop79:
 	VMOVUPD      (CX), Y9
 	VBROADCASTSD (AX), Y8
 	VFMADD231PD  Y9, Y8, Y0
@@ -2124,9 +2168,9 @@ loop75:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop75
+	JGE          loop79
 
-done76:
+done80:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2162,9 +2206,9 @@ TEXT ·gram4x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done78
+	JLT   done82
 
-loop77:
+loop81:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2183,9 +2227,9 @@ loop77:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop77
+	JGE          loop81
 
-done78:
+done82:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2237,9 +2281,9 @@ TEXT ·gram8x16(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done80
+	JLT    done84
 
-loop79:
+loop83:
 	VMOVUPD      (CX), Z17
 	VMOVUPD      64(CX), Z18
 	VBROADCASTSD (AX), Z16
@@ -2270,9 +2314,9 @@ loop79:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop79
+	JGE          loop83
 
-done80:
+done84:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2336,9 +2380,9 @@ TEXT ·gram2x8(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done82
+	JLT   done86
 
-loop81:
+loop85:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2361,13 +2405,13 @@ loop81:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop81
+	JGE          loop85
 
-done82:
+done86:
 	CMPQ BX, $0x01
-	JLT  done84
+	JLT  done88
 
-loop83:
+loop87:
 	VMOVUPD      (CX), Y9
 	VMOVUPD      32(CX), Y10
 	VBROADCASTSD (AX), Y8
@@ -2380,9 +2424,9 @@ loop83:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop83
+	JGE          loop87
 
-done84:
+done88:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2424,9 +2468,9 @@ TEXT ·gram4x12(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done86
+	JLT   done90
 
-loop85:
+loop89:
 	VMOVUPD      (CX), Y13
 	VMOVUPD      32(CX), Y14
 	VMOVUPD      64(CX), Y15
@@ -2450,9 +2494,9 @@ loop85:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop85
+	JGE          loop89
 
-done86:
+done90:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2520,9 +2564,9 @@ TEXT ·gram8x24(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done88
+	JLT    done92
 
-loop87:
+loop91:
 	VMOVUPD      (CX), Z25
 	VMOVUPD      64(CX), Z26
 	VMOVUPD      128(CX), Z27
@@ -2562,9 +2606,9 @@ loop87:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop87
+	JGE          loop91
 
-done88:
+done92:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2645,9 +2689,9 @@ TEXT ·gram4x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done90
+	JLT   done94
 
-loop89:
+loop93:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2676,13 +2720,13 @@ loop89:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop89
+	JGE          loop93
 
-done90:
+done94:
 	CMPQ BX, $0x01
-	JLT  done92
+	JLT  done96
 
-loop91:
+loop95:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2698,9 +2742,9 @@ loop91:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop91
+	JGE          loop95
 
-done92:
+done96:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2741,9 +2785,9 @@ TEXT ·gram8x8W(SB), NOSPLIT, $0-56
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
 	CMPQ   BX, $0x01
-	JLT    done94
+	JLT    done98
 
-loop93:
+loop97:
 	VBROADCASTSD (SI), Z8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z8, Z9
@@ -2767,9 +2811,9 @@ loop93:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop93
+	JGE          loop97
 
-done94:
+done98:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2818,9 +2862,9 @@ TEXT ·gram2x4W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x04
-	JLT   done96
+	JLT   done100
 
-loop95:
+loop99:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2859,13 +2903,13 @@ loop95:
 	ADDQ         DX, CX
 	SUBQ         $0x04, BX
 	CMPQ         BX, $0x04
-	JGE          loop95
+	JGE          loop99
 
-done96:
+done100:
 	CMPQ BX, $0x01
-	JLT  done98
+	JLT  done102
 
-loop97:
+loop101:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2877,9 +2921,9 @@ loop97:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop97
+	JGE          loop101
 
-done98:
+done102:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2916,9 +2960,9 @@ TEXT ·gram4x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x01
-	JLT   done100
+	JLT   done104
 
-loop99:
+loop103:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -2939,9 +2983,9 @@ loop99:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop99
+	JGE          loop103
 
-done100:
+done104:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -2994,9 +3038,9 @@ TEXT ·gram8x16W(SB), NOSPLIT, $0-56
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
 	CMPQ   BX, $0x01
-	JLT    done102
+	JLT    done106
 
-loop101:
+loop105:
 	VBROADCASTSD (SI), Z16
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z16, Z17
@@ -3029,9 +3073,9 @@ loop101:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop101
+	JGE          loop105
 
-done102:
+done106:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3096,9 +3140,9 @@ TEXT ·gram2x8W(SB), NOSPLIT, $0-56
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	CMPQ  BX, $0x02
-	JLT   done104
+	JLT   done108
 
-loop103:
+loop107:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -3125,13 +3169,13 @@ loop103:
 	ADDQ         DX, CX
 	SUBQ         $0x02, BX
 	CMPQ         BX, $0x02
-	JGE          loop103
+	JGE          loop107
 
-done104:
+done108:
 	CMPQ BX, $0x01
-	JLT  done106
+	JLT  done110
 
-loop105:
+loop109:
 	VBROADCASTSD (SI), Y8
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y8, Y9
@@ -3146,9 +3190,9 @@ loop105:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop105
+	JGE          loop109
 
-done106:
+done110:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3191,9 +3235,9 @@ TEXT ·gram4x12W(SB), NOSPLIT, $0-56
 	VPXOR Y10, Y10, Y10
 	VPXOR Y11, Y11, Y11
 	CMPQ  BX, $0x01
-	JLT   done108
+	JLT   done112
 
-loop107:
+loop111:
 	VBROADCASTSD (SI), Y12
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Y12, Y13
@@ -3219,9 +3263,9 @@ loop107:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop107
+	JGE          loop111
 
-done108:
+done112:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3290,9 +3334,9 @@ TEXT ·gram8x24W(SB), NOSPLIT, $0-56
 	VPXORQ Z22, Z22, Z22
 	VPXORQ Z23, Z23, Z23
 	CMPQ   BX, $0x01
-	JLT    done110
+	JLT    done114
 
-loop109:
+loop113:
 	VBROADCASTSD (SI), Z24
 	ADDQ         $0x08, SI
 	VMULPD       (CX), Z24, Z25
@@ -3334,9 +3378,9 @@ loop109:
 	ADDQ         DX, CX
 	SUBQ         $0x01, BX
 	CMPQ         BX, $0x01
-	JGE          loop109
+	JGE          loop113
 
-done110:
+done114:
 	MOVQ    dst+0(FP), AX
 	MOVQ    dstStride+8(FP), CX
 	SHLQ    $0x03, CX
@@ -3437,7 +3481,7 @@ TEXT ·tokenizeAVX2(SB), NOSPLIT, $24-57
 	VPBROADCASTB X0, Y0
 	VPCMPEQB     X3, X3, X3
 
-loop111:
+loop115:
 	VMOVDQU    (CX)(DX*1), Y4
 	VMOVDQU    32(CX)(DX*1), Y5
 	VPCMPEQB   Y1, Y4, Y6
@@ -3462,7 +3506,7 @@ loop111:
 	MOVQ       R10, R11
 	ORQ        SI, R11
 	ORQ        16(SP), R11
-	JEQ        unquoted112
+	JEQ        unquoted116
 	VMOVQ      R10, X6
 	VPCLMULQDQ $0x00, X3, X6, X6
 	VMOVQ      X6, R12
@@ -3496,7 +3540,7 @@ loop111:
 	SHRQ      $0x3f, DI
 	MOVQ      DI, 16(SP)
 
-unquoted112:
+unquoted116:
 	MOVQ    R9, DI
 	ORQ     R10, DI
 	SHRQ    $0x3f, DI
@@ -3525,9 +3569,9 @@ unquoted112:
 	MOVL    R8, 12(R10)
 	ADDQ    $0x10, R10
 	CMPQ    R10, AX
-	JCC     next113
+	JCC     next117
 
-more114:
+more118:
 	TZCNTQ R9, R8
 	BLSRQ  R9, R9
 	ADDL   DX, R8
@@ -3570,12 +3614,12 @@ more114:
 	MOVL   R8, 36(R10)
 	ADDQ   $0x28, R10
 	CMPQ   R10, AX
-	JCS    more114
+	JCS    more118
 
-next113:
+next117:
 	ADDQ  $0x40, DX
 	CMPQ  DX, (SP)
-	JLT   loop111
+	JLT   loop115
 	MOVQ  ends+0(FP), CX
 	SUBQ  CX, AX
 	SHRQ  $0x02, AX
@@ -3606,7 +3650,7 @@ TEXT ·shortIntsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop115:
+loop119:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -3664,20 +3708,20 @@ loop115:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine116
+	JEQ        fine120
 
-again117:
+again121:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again117
+	JNE    again121
 
-fine116:
+fine120:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop115
+	JLT  loop119
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -3770,7 +3814,7 @@ TEXT ·shortRealsAVX2(SB), NOSPLIT, $0-64
 	MOVQ         n+40(FP), DI
 	XORL         R8, R8
 
-loop118:
+loop122:
 	MOVL         4(BX), R9
 	VMOVQ        (BX), X2
 	VMOVQ        -8(DX)(R9*1), X3
@@ -3854,20 +3898,20 @@ loop118:
 	VPCMPEQQ   Y0, Y8, Y4
 	VMOVMSKPD  Y4, R9
 	XORL       $0x0f, R9
-	JEQ        fine119
+	JEQ        fine123
 
-again120:
+again124:
 	TZCNTL R9, R10
 	ADDL   R8, R10
 	MOVL   R10, (CX)
 	ADDQ   $0x04, CX
 	BLSRL  R9, R9
-	JNE    again120
+	JNE    again124
 
-fine119:
+fine123:
 	ADDQ $0x04, R8
 	CMPQ R8, DI
-	JLT  loop118
+	JLT  loop122
 	MOVQ odd+8(FP), AX
 	SUBQ AX, CX
 	SHRQ $0x02, CX
@@ -4092,7 +4136,7 @@ TEXT ·longDigitsAVX2(SB), NOSPLIT, $40-80
 	LEAQ    powers<>+0(SB), R8
 	VMOVDQU x3030303030303030<>+0(SB), Y0
 
-loop121:
+loop125:
 	XORL      R12, R12
 	MOVL      (SI), R10
 	MOVL      4(SI), R11
@@ -4105,7 +4149,7 @@ loop121:
 	SUBQ      R10, R11
 	DECQ      R11
 	CMPQ      R11, $0x1f
-	JCC       reject122
+	JCC       reject126
 	VPAND     1(DI)(R11*1), Y1, Y1
 	VPAND     (DI)(R11*1), Y2, Y2
 	VPCMPEQB  x1e1e1e1e1e1e1e1e<>+0(SB), Y1, Y3
@@ -4113,21 +4157,21 @@ loop121:
 	LZCNTL    R13, R13
 	MOVQ      24(SP), R14
 	BTQ       R13, R14
-	JCC       reject122
+	JCC       reject126
 	MOVQ      R11, R14
 	ORQ       R13, R14
-	JEQ       reject122
+	JEQ       reject126
 
 	// A zero followed by a digit is a leading zero.
 	MOVWLZX      (BX)(R10*1), R14
 	ANDL         $0x0000f0ff, R14
 	CMPL         R14, $0x00003030
-	JEQ          reject122
+	JEQ          reject126
 	VMOVDQU      (DI)(R13*1), Y3
 	VPBLENDVB    Y3, Y1, Y2, Y1
 	VPSUBUSB     mostPerDigit<>+0(SB), Y1, Y2
 	VPTEST       Y2, Y2
-	JNE          reject122
+	JNE          reject126
 	VPMADDUBSW   x010a010a010a010a<>+0(SB), Y1, Y1
 	VPMADDWD     x0001006400010064<>+0(SB), Y1, Y1
 	VPACKUSDW    Y1, Y1, Y1
@@ -4142,18 +4186,18 @@ loop121:
 	SHRQ         $0x20, R11
 	ADDQ         R11, R10
 	TESTQ        R10, 32(SP)
-	JMI          reject122
+	JMI          reject126
 	MOVQ         R10, (AX)(R9*8)
 	SHLQ         $0x06, R12
 	ADDQ         R12, R13
 	MOVQ         (R8)(R13*8), R14
 	MOVQ         R14, (CX)(R9*8)
 
-next123:
+next127:
 	ADDQ (SP), SI
 	INCQ R9
 	CMPQ R9, 16(SP)
-	JLT  loop121
+	JLT  loop125
 	MOVQ odd+16(FP), AX
 	SUBQ AX, DX
 	SHRQ $0x02, DX
@@ -4161,10 +4205,10 @@ next123:
 	VZEROUPPER
 	RET
 
-reject122:
+reject126:
 	MOVL R9, (DX)
 	ADDQ $0x04, DX
-	JMP  next123
+	JMP  next127
 
 DATA x0001271000012710<>+0(SB)/8, $0x0001271000012710
 DATA x0001271000012710<>+8(SB)/8, $0x0001271000012710
@@ -4180,7 +4224,7 @@ TEXT ·divideAVX2(SB), NOSPLIT, $0-24
 	MOVQ n+16(FP), DX
 	XORL BX, BX
 
-loop124:
+loop128:
 	VMOVDQU      (AX)(BX*8), Y0
 	VMOVDQU      (CX)(BX*8), Y1
 	VPSRLQ       $0x20, Y0, Y2
@@ -4200,7 +4244,7 @@ loop124:
 	VMOVUPD      Y0, (AX)(BX*8)
 	ADDQ         $0x04, BX
 	CMPQ         BX, DX
-	JLT          loop124
+	JLT          loop128
 	VZEROUPPER
 	RET
 

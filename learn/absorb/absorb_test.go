@@ -120,6 +120,8 @@ func careers(seed uint64, firms, staff, moving, far int) *lineartest.Table {
 	t.AddLevels("worker", func(i int) int { return i / 4 })
 	t.AddLevels("firm", func(i int) int { return names[firm[i]] })
 	t.AddLevels("region", func(i int) int { return names[firm[i]] % 2 })
+	t.AddLevels("owner", func(i int) int { return names[firm[i]] / 10 })
+	t.AddLevels("task", func(int) int { return r.IntN(t.Rows * 3 / 11) })
 	t.AddLevels("year", func(int) int { return r.IntN(3) })
 	t.AddNumbers("w", func(int) float64 { return math.Exp(r.NormFloat64()) })
 	t.AddNumbers("u", func(int) float64 { return r.NormFloat64() })
@@ -167,8 +169,14 @@ func TestBadlyConnectedLevelsConverge(t *testing.T) {
 	for _, c := range []struct {
 		far     int
 		effects []string
-	}{{1, []string{"worker", "firm"}}, {3, []string{"firm", "worker", "year"}}, {40, []string{"worker", "region", "firm"}}} {
-		table, model := careers(1, 3000, 3, 2, c.far), lineartest.Case{Terms: []string{"x"}, Effects: c.effects, Weights: "w"}
+	}{
+		{1, []string{"worker", "firm"}},
+		{3, []string{"firm", "worker", "year"}},
+		{40, []string{"worker", "region", "firm"}},
+		{2, []string{"worker", "firm", "owner", "year"}}, // Many levels are redundant.
+		{2, []string{"task", "worker", "firm"}},          // The largest effect is well connected.
+	} {
+		table, model := careers(1, 1500, 3, 2, c.far), lineartest.Case{Terms: []string{"x"}, Effects: c.effects, Weights: "w"}
 		hard := fit(t, table, model, false, 2)
 		if hard.c.Precise {
 			t.Errorf("%v: rounded sums were not enough", c)
@@ -189,6 +197,25 @@ func TestBadlyConnectedLevelsConverge(t *testing.T) {
 			return map[string][]float64{"x": {f.Coefficients[0].Estimate, f.Coefficients[0].StdError}, "residuals": shifted}
 		}
 		lineartest.Compare(t, numbers(hard), numbers(easy), 1e-8)
+	}
+}
+
+func TestFailureToConvergeIsAnError(t *testing.T) {
+	// The weights span more digits than a double holds.
+	table := careers(1, 1500, 3, 2, 2)
+	table.AddNumbers("w", func(i int) float64 { return math.Pow(table.Numbers["w"][i], 8) })
+	c, _ := table.Sum([]string{"y", "x", "worker", "firm"}, lineartest.Pass{Weights: table.Numbers["w"], Precise: true})
+	if _, err := Fit(t.Context(), c, design.Column{}, []design.Column{{Index: 1}}, []int{0, 1}, 1); !errors.Is(err, errUnsettled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLabelThatTheEffectsDetermine(t *testing.T) {
+	table := careers(1, 20, 3, 1, 3)
+	table.Numbers["y"] = table.Numbers["fixed"]
+	m := fit(t, table, lineartest.Case{Terms: []string{"x"}, Effects: []string{"worker", "firm"}}, false, 2)
+	if !m.Perfect || m.RSquared != 1 || !math.IsNaN(m.WithinRSquared) || math.Abs(m.Coefficients[0].Estimate) > 1e-20 {
+		t.Errorf("got %+v, and within R² %g", m.Model, m.WithinRSquared)
 	}
 }
 

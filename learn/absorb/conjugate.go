@@ -9,14 +9,15 @@ import (
 	"github.com/cofactor/cofactor/learn/linear"
 )
 
-var errUnsettled = errors.New("the absorbed effects did not converge, as too few rows connect their levels; absorb fewer effects, or leave out the levels with few rows")
+var errUnsettled = errors.New("the absorbed effects did not converge, as too few rows, or too little weight, connect their levels; absorb fewer effects, or leave out the rows of least weight")
 
 const (
-	// cheapSteps take about as long as making a factor does. They are enough for well connected levels.
+	// cheapSteps take about as long as making the factors does. They are enough for well connected levels.
 	cheapSteps = 40
 	maxSteps   = 10_000
-	// reach is the share of a squared error that one solution in doubles can be relied on to leave.
-	reach = 1e-21
+	// reach is the share of a squared error that a round may leave, if another will follow.
+	// Steps in doubles go astray when they are asked for nearly all their digits.
+	reach = 1e-12
 	// maxStretch keeps the goal for a residual above its rounding.
 	maxStretch = 1e6
 )
@@ -25,22 +26,23 @@ const (
 // for every column at once, so that a step reads the graph just once.
 type solver struct {
 	*sweeper[float64]
-	precise bool
+	precise bool      // Set if the gaps are found in double-double, round after round.
 	goals   []float64 // For each column's squared error.
-	factor  *factor   // Nil while the diagonal serves to precondition.
+	factors []*factor // Nil while the diagonal serves to precondition.
+	spare   kernel.Rows[float64]
 }
 
 // solve returns the shares that close the gaps, which it spoils, and whether any was needed.
 func (s *solver) solve(ctx context.Context, gaps kernel.Rows[float64]) (shares kernel.Rows[float64], moved bool, err error) {
 	shares = kernel.NewRows[float64](gaps.Len(), gaps.Stride)
-	if s.factor == nil {
+	if s.factors == nil {
 		if steps, err := s.iterate(ctx, shares, gaps, cheapSteps); !errors.Is(err, errUnsettled) {
 			return shares, steps > 0, err
 		}
-		if s.factor, err = newFactor(ctx, s.graph); err != nil {
+		if s.factors, err = newFactors(ctx, s.graph, len(s.threads)); err != nil {
 			return shares, false, err
 		}
-		moved = true
+		s.spare, moved = kernel.NewRows[float64](gaps.Len(), gaps.Stride), true
 	}
 	steps, err := s.iterate(ctx, shares, gaps, maxSteps)
 	if errors.Is(err, errUnsettled) && steps < maxSteps && !s.precise {
@@ -50,10 +52,16 @@ func (s *solver) solve(ctx context.Context, gaps kernel.Rows[float64]) (shares k
 }
 
 func (s *solver) precondition(z, r kernel.Rows[float64]) {
-	if copy(z.Data, r.Data); s.factor != nil {
-		s.factor.solve(z)
-	} else {
+	if s.factors == nil {
+		copy(z.Data, r.Data)
 		kernel.Average(z, s.diagonal[s.major:])
+		return
+	}
+	clear(z.Data)
+	for _, f := range s.factors {
+		copy(s.spare.Data, r.Data)
+		f.solve(s.spare)
+		kernel.Add(z.Data, s.spare.Data)
 	}
 }
 
@@ -71,7 +79,9 @@ func (s *solver) iterate(ctx context.Context, x, r kernel.Rows[float64], limit i
 	stretches, lengths, turns := make([]float64, r.Stride), make([]float64, r.Stride), make([]float64, r.Stride)
 	open := make([]bool, r.Stride)
 	for j := range goals {
-		goals[j] = max(goals[j], reach*rho[j])
+		if s.precise {
+			goals[j] = max(goals[j], reach*rho[j])
+		}
 		open[j] = rho[j] > goals[j]
 	}
 	for ; slices.Contains(open, true); steps++ {

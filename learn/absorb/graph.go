@@ -64,51 +64,75 @@ func newGraph[T kernel.Real](ctx context.Context, c *ring.Cofactor, levels *numb
 
 // read sorts one reader's share of the pairs into a list for each bucket, and a last for the links.
 func (g *graph[T]) read(c *ring.Cofactor, reader, readers int) [][]edges[T] {
-	const stripe, size = 1 << 14, 1008 // A power of two would make the chunks share places in the cache.
-	type chunk struct {
-		rows, columns [size]int32
-		weights       [size]T
-	}
-	var arena memory.Arena[chunk]
-	lists := make([][]edges[T], len(g.buckets)+1)
-	open, filled := make([]*chunk, len(lists)), make([]int, len(lists))
-	seal := func(i int) {
-		e, n := open[i], filled[i]
-		lists[i], filled[i] = append(lists[i], edges[T]{e.rows[:n], e.columns[:n], e.weights[:n]}), 0
-	}
-	ids, major, shift := g.ids, int32(g.major), g.shift&31
-	turn := -reader*stripe - 1 // The reader takes the pairs for which this is in [0, stripe).
+	const stripe = 2048
+	s := &sorter[T]{graph: g, lists: make([][]edges[T], len(g.buckets)+1), open: make([]*chunk[T], len(g.buckets)+1), filled: make([]int, len(g.buckets)+1)}
+	var places [stripe][2]int32
+	var weights [stripe]T
+	turn := -reader * stripe // The reader takes the pairs for which this is not negative.
 	for pair, weight := range c.Pairs() {
+		if turn >= 0 {
+			places[turn], weights[turn] = [2]int32{int32(pair[0]), int32(pair[1])}, kernel.From[T](weight)
+		}
 		if turn++; turn == stripe {
+			s.add(places[:], weights[:])
 			turn -= readers * stripe
 		}
-		if turn < 0 {
+	}
+	s.add(places[:max(0, turn)], weights[:])
+	for i, n := range s.filled {
+		if n > 0 {
+			s.seal(i)
+		}
+	}
+	return s.lists
+}
+
+// chunkSize is no power of two, which would make the chunks that are being filled share places in the cache.
+const chunkSize = 2000
+
+type chunk[T kernel.Real] struct {
+	rows, columns [chunkSize]int32
+	weights       [chunkSize]T
+}
+
+// A sorter fills a chunk for each of its lists.
+type sorter[T kernel.Real] struct {
+	*graph[T]
+	lists  [][]edges[T]
+	open   []*chunk[T]
+	filled []int
+	arena  memory.Arena[chunk[T]]
+}
+
+// add takes pairs of places in the cofactor, which it spoils.
+func (s *sorter[T]) add(pairs [][2]int32, weights []T) {
+	all := memory.Cast[int32](pairs)
+	kernel.Take(all, s.ids, all) // In one pass, the cache misses overlap.
+	major, shift := int32(s.major), s.shift&31
+	for k, pair := range pairs {
+		a, b := min(pair[0], pair[1]), max(pair[0], pair[1])
+		if a < 0 || a == b || b < major {
 			continue
 		}
-		a, b := ids[pair[0]], ids[pair[1]]
-		if a, b = min(a, b), max(a, b); a < 0 || a == b || b < major {
-			continue
-		}
-		i, row := len(lists)-1, a-major
+		i, row := len(s.buckets), a-major
 		if a < major {
 			i, row = int(a>>shift), a&(1<<shift-1)
 		}
-		n := filled[i]
+		n := s.filled[i]
 		if n == 0 {
-			open[i] = &arena.Make(1)[0]
+			s.open[i] = &s.arena.Make(1)[0]
 		}
-		e := open[i]
-		e.rows[n], e.columns[n], e.weights[n] = row, b-major, kernel.From[T](weight)
-		if filled[i]++; n+1 == size {
-			seal(i)
-		}
-	}
-	for i, n := range filled {
-		if n > 0 {
-			seal(i)
+		e := s.open[i]
+		e.rows[n], e.columns[n], e.weights[n] = row, b-major, weights[k]
+		if s.filled[i] = n + 1; n+1 == chunkSize {
+			s.seal(i)
 		}
 	}
-	return lists
+}
+
+func (s *sorter[T]) seal(i int) {
+	e, n := s.open[i], s.filled[i]
+	s.lists[i], s.filled[i] = append(s.lists[i], edges[T]{e.rows[:n], e.columns[:n], e.weights[:n]}), 0
 }
 
 func (g *graph[T]) bucket(i int) span { return span{i << g.shift, min((i+1)<<g.shift, g.major)} }

@@ -17,6 +17,8 @@ type numbering struct {
 
 type span struct{ from, to int }
 
+func (s span) holds(id int32) bool { return s.from <= int(id) && int(id) < s.to }
+
 func (m *Model) number() *numbering {
 	n := &numbering{ids: memory.Make[int32](len(m.c.Levels)), spans: make([]span, len(m.Effects))}
 	kernel.Fill(n.ids, -1)

@@ -29,7 +29,7 @@ func (p *projection) Parameters() int { return p.total - (len(p.spans) - 1) }
 const (
 	roundedGoal = 1e-21
 	preciseGoal = 1e-34
-	maxRounds   = 8
+	maxRounds   = 12
 )
 
 // project solves in doubles. If T is double-double, it then solves for the error, as found in T, until none is left.

@@ -152,11 +152,22 @@ func scatter(quads int) {
 	finish()
 }
 
+// transfer stops at a row that is out of range. Checking as it goes spares it a
+// pass over the ids, in which it would only wait for memory.
 func transfer(quads int) {
-	function(fmt.Sprint("transfer", 4*quads), "(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n int)")
+	function(fmt.Sprint("transfer", 4*quads), "(dst *float64, to *int32, src *float64, from *int32, stride int, w *float64, n, dstRows, srcRows int) bool")
 	dst, to, src, from, step, w := argument("dst"), argument("to"), argument("src"), argument("from"), stride("stride"), argument("w")
+	dstRows, srcRows, whole, end := argument("dstRows"), argument("srcRows"), zeroed(), label("end")
 	each(argument("n"), 1, func(i reg.GPVirtual) {
-		out, in, scale := rowOffset(indexed(to, i, 4, 0), step), rowOffset(indexed(from, i, 4, 0), step), YMM()
+		row := func(ids, rows reg.Register) reg.GPVirtual {
+			r := GP64()
+			MOVLQSX(indexed(ids, i, 4, 0), r)
+			CMPQ(r, rows)
+			JCC(end)
+			IMULQ(step, r)
+			return r
+		}
+		out, in, scale := row(to, dstRows), row(from, srcRows), YMM()
 		VBROADCASTSD(indexed(w, i, 8, 0), scale)
 		for k := range quads {
 			sum := load(indexed(dst, out, 1, 32*k))
@@ -164,6 +175,9 @@ func transfer(quads int) {
 			VMOVUPD(sum, indexed(dst, out, 1, 32*k))
 		}
 	})
+	INCQ(whole)
+	place(end)
+	Store(whole.As8(), ReturnIndex(0))
 	finish()
 }
 
