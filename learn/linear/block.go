@@ -99,7 +99,7 @@ func newBlock(c *ring.Cofactor, columns []design.Column, start, end int, interce
 		}
 	}
 	for k, own := range b.inverses {
-		if err := checkRange(b.levels[k], own.Hi, b.levels[k].Sum(c).Hi != 0); err != nil {
+		if err := checkRange(b.levels[k].Name, own.Hi, b.levels[k].Sum(c).Hi != 0); err != nil {
 			return nil, err
 		} else if own.Hi > 0 {
 			b.inverses[k] = dd.From(1).Div(own)
@@ -127,7 +127,7 @@ func (b *block) fit(ctx context.Context) (*Model, error) {
 	others := x.coefficients()
 	all := slices.Insert(others, b.start, make([]Coefficient, len(b.levels))...)
 	// A level's estimate is its slope on what the other columns leave of the label.
-	toResidual := []dd.Float{}
+	var toResidual []dd.Float
 	for _, beta := range x.beta {
 		toResidual = append(toResidual, beta.Neg())
 	}

@@ -107,13 +107,13 @@ func (x *crossing) each(ctx context.Context, threads int, do func(thread, k int,
 func (x *crossing) addSquares(ctx context.Context, m kernel.Rows[dd.Float], weight func(k int) dd.Float) error {
 	// Each thread sums into a matrix of its own, and together they may take this many entries.
 	const room = 1 << 25
-	sums := make([]kernel.Rows[dd.Float], max(1, min(runtime.GOMAXPROCS(0), room/len(m.Data))))
+	sums := make([]*squares, max(1, min(runtime.GOMAXPROCS(0), room/len(m.Data))))
 	for thread := range sums {
-		sums[thread] = square[dd.Float](m.Stride)
+		sums[thread] = &squares{sparse: square[dd.Float](m.Stride)}
 	}
-	err := x.each(ctx, len(sums), func(thread, k int, row vector) { row.addSquare(sums[thread], weight(k)) })
+	err := x.each(ctx, len(sums), func(thread, k int, row vector) { sums[thread].add(row, weight(k)) })
 	for _, sum := range sums {
-		kernel.Add(m.Data, sum.Data)
+		sum.addTo(m)
 	}
 	return err
 }

@@ -160,6 +160,22 @@ func TestWaldTestOfSingularCovarianceIsUndefined(t *testing.T) {
 	}
 }
 
+func TestRobustErrorsThatCannotBeHad(t *testing.T) {
+	table := places(5, 30, 3)
+	for _, name := range []string{"x", "y"} {
+		table.AddNumbers(name, func(i int) float64 { return 1e-100 * table.Numbers[name][i] })
+	}
+	j := job{Table: table, Case: lineartest.Case{Terms: []string{"x"}, Intercept: true}}
+	m := j.fit(t, linear.Fit)
+	squares, _ := table.Sum([]string{"x"}, lineartest.Pass{Weights: lineartest.Scores(nil, table.Numbers["y"], 2)})
+	if err := m.UseHC1(t.Context(), squares, []design.Column{{}}); err == nil || !strings.Contains(err.Error(), "x times the residuals is too small") {
+		t.Errorf("underflow: %v", err)
+	}
+	if err := m.UseClusters(t.Context(), squares, []design.Column{{}}, linear.Clusters{Count: 1}); err == nil || m.Covariance != linear.IID {
+		t.Errorf("one cluster: %v, with %s errors", err, m.Covariance)
+	}
+}
+
 func TestManyLevels(t *testing.T) {
 	const cities = 2 * design.MaxColumns
 	j := job{Table: places(4, 3*cities, cities), Case: lineartest.Case{Terms: []string{"country", "city"}, Intercept: true}}

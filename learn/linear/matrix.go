@@ -35,16 +35,6 @@ func (v vector) form(m kernel.Rows[dd.Float]) (sum dd.Float) {
 	return sum
 }
 
-// addSquare adds weight·vvᵀ to the upper triangle of m.
-func (v vector) addSquare(m kernel.Rows[dd.Float], weight dd.Float) {
-	for i, e := range v {
-		row, times := m.Row(e.column), weight.Mul(e.value)
-		for _, other := range v[i:] {
-			row[other.column] = row[other.column].Add(times.Mul(other.value))
-		}
-	}
-}
-
 // square returns a zero matrix of at least n rows and columns, padded for the widest kernels.
 func square[T kernel.Real](n int) kernel.Rows[T] {
 	n = kernel.GramStride(n)

@@ -2,7 +2,6 @@ package linear
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/cofactor/cofactor/internal/dd"
@@ -30,8 +29,10 @@ func (x *solution) sandwich(ctx context.Context, f *frame, meat kernel.Rows[dd.F
 	noise := make([]float64, p) // What the rounding in each whitened column follows.
 	for j := range p {
 		scale := f.scale(j, meat.Row(j)[j])
-		if !(scale < 1e290) {
-			return nil, fmt.Errorf("%s times the residuals is too large to square; divide it or the label by a power of ten, inside I()", x.columns[j].Name)
+		// The meat itself cannot show that it underflowed, so the size that it should have is checked.
+		usual := x.scales[j] / x.c.Rows().Hi * x.residual.Hi
+		if err := checkRange(x.columns[j].Name+" times the residuals", scale+math.Abs(usual), x.scales[j] > 0 && x.residual.Hi > 0); err != nil {
+			return nil, err
 		}
 		for i := j; i < p; i++ {
 			w := x.whitener(i, j).Hi

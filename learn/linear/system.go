@@ -51,7 +51,7 @@ func newSystem(c *ring.Cofactor, columns []design.Column, centred bool) (*system
 			s.norms[j] = s.spreads[j].Hi + c.Count().Hi*mean*mean
 		}
 		s.counted[j] = a.Indicator && c.Rows() == c.Count() && sum.Hi == math.Round(sum.Hi)
-		if err := checkRange(a, s.norms[j]+s.scales[j], sum.Hi != 0 || s.origins[j] != 0 || s.shifts[j].Hi != 0); err != nil {
+		if err := checkRange(a.Name, s.norms[j]+s.scales[j], sum.Hi != 0 || s.origins[j] != 0 || s.shifts[j].Hi != 0); err != nil {
 			return nil, err
 		}
 	}
@@ -60,11 +60,11 @@ func newSystem(c *ring.Cofactor, columns []design.Column, centred bool) (*system
 
 // checkRange keeps a column's sum of squares where products of two sums neither
 // overflow nor lose their low halves.
-func checkRange(a design.Column, size float64, nonZero bool) error {
+func checkRange(name string, size float64, nonZero bool) error {
 	if !(size < 1e290) {
-		return fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", a.Name)
+		return fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", name)
 	} else if size < 1e-270 && (size > 0 || nonZero) {
-		return fmt.Errorf("%s is too small to square; multiply it by a power of ten, inside I()", a.Name)
+		return fmt.Errorf("%s is too small to square; multiply it by a power of ten, inside I()", name)
 	}
 	return nil
 }
