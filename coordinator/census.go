@@ -68,14 +68,14 @@ func (t *total) count(node int) *proto.Census {
 }
 
 func (t *total) census() Census {
-	census := Census{Rows: t.cofactor.Count().Int()}
+	census := Census{Rows: t.rows().Int()}
 	for _, n := range t.nodes {
 		c := t.count(n)
 		table := Table{
 			Name: t.Nodes[n].Name, Rows: c.Read, Filtered: c.Filtered, Missing: c.Missing, Used: c.Used,
-			Unmatched: c.Read - c.Filtered - c.Missing - c.Used, Multiplied: t.cofactor.Count().Hi / float64(c.Used),
+			Unmatched: c.Read - c.Filtered - c.Missing - c.Used, Multiplied: t.rows().Hi / float64(c.Used),
 		}
-		for _, neighbour := range t.nodes {
+		for neighbour := range t.Nodes {
 			if u := t.unmatched(c, n, neighbour); len(u.Keys) > 0 {
 				table.Examples = append(table.Examples, u)
 			}
@@ -117,6 +117,24 @@ func (c Census) losses() (warnings []string) {
 
 func (t *total) emptiness() error { return errors.New("there are no rows to fit: " + t.whyEmpty()) }
 
+// scanned returns the names of what a node's scan reads, in the order of a census.
+func (p *plan) scanned(n *proto.Node) (names []string) {
+	scan := p.Scans[n.Scan]
+	for _, c := range n.Categories[:len(scan.Categories)] {
+		names = append(names, p.Categories[c])
+	}
+	for _, j := range n.Numbers[:len(scan.Numbers)] {
+		names = append(names, p.Numbers[j])
+	}
+	for _, f := range n.Factors[:len(scan.Factors)] {
+		names = append(names, p.Factors[f])
+	}
+	return names
+}
+
+// carried reports whether a node's steps left it any rows, before anything was computed.
+func (t *total) carried(node int) bool { return t.count(node).Widened > 0 }
+
 // whyEmpty names the cause of an empty join.
 func (t *total) whyEmpty() string {
 	for _, n := range t.nodes {
@@ -127,10 +145,8 @@ func (t *total) whyEmpty() string {
 			return fmt.Sprintf("%s has no rows", t.source(node).Path)
 		case offered == 0:
 			return fmt.Sprintf("no row of %s passes the condition given by --where or ON", node.Name)
-		case term >= len(node.Categories):
-			return fmt.Sprintf("%s is missing in every row of %s", t.Numbers[node.Numbers[term-len(node.Categories)]], node.Name)
 		case term >= 0:
-			return fmt.Sprintf("%s is missing in every row of %s", t.Categories[node.Categories[term]], node.Name)
+			return fmt.Sprintf("%s is missing in every row of %s", t.scanned(node)[term], node.Name)
 		case c.Missing == offered:
 			return fmt.Sprintf("every row of %s misses one of the formula's values", node.Name)
 		}
@@ -138,6 +154,11 @@ func (t *total) whyEmpty() string {
 	n := len(t.Nodes) - 1 // Children come after their parents.
 	for n > 0 && t.count(n).Joinable > 0 {
 		n--
+	}
+	if node := t.Nodes[n]; node.Bag {
+		return fmt.Sprintf("no rows of the tables in the cycle on %s all match one another", node.Name)
+	} else if node.Computed != nil && t.carried(n) {
+		return "no joined row meets the conditions across tables, and has every value"
 	}
 	var matches, examples []string
 	broken := t.count(n)

@@ -14,6 +14,8 @@ type Explanation struct {
 	Formula string
 	// Tree is the join tree, parents before children. Its root is streamed.
 	Tree []Node
+	// Products lists the terms that are summed as products of each table's own values.
+	Products []string
 	// Width is the fractional hypertree width: time grows as the input to this power.
 	Width        float64
 	Partitioning partition.Mode
@@ -26,9 +28,14 @@ type Explanation struct {
 	Warnings []string
 }
 
-// A Node is a table's place in the join tree.
+// A Node is a table's place in the join tree, or a bag's.
 type Node struct {
+	// Table is a bag's variables, in parentheses.
 	Table string
+	// Bag is set if it is the tuples of keys that the tables in a cycle allow.
+	Bag bool
+	// Outer is set if it is the right side of a LEFT JOIN.
+	Outer bool
 	// Parent is a place in the tree, or -1.
 	Parent int
 	// Key and ParentKey are the columns that join it to its parent.
@@ -36,42 +43,88 @@ type Node struct {
 	Terms          []string
 	// Divided is set if each partition has only a share of its rows.
 	Divided bool
+	// Together lists the terms and conditions that it works out from several tables' values,
+	// and Forced those of them that are no sum of products.
+	Together, Forced []string
+	// Visited is how many rows it makes, if it is a bag or brings tables together.
+	Visited int64
 }
+
+// explainedRows is the most joined rows that Explain will bring tables together for.
+const explainedRows = 1e10
 
 // Explain plans a job, and runs it as far as the sums.
 func Explain(ctx context.Context, job Job) (*Explanation, error) {
 	return do(ctx, job, func(r *run) (*Explanation, error) {
-		t, err := r.sum(ctx, nil)
-		if err != nil {
-			return nil, err
-		}
-		return t.explain(job.Formula), nil
+		return attempt(r, r.From, r.Where, r.ask, func(q *request) (*Explanation, error) {
+			p, err := r.plan(*q)
+			if err != nil {
+				return nil, err
+			} else if slices.ContainsFunc(p.drafts, (*draft).forces) {
+				// That can cost as much as the flat join, so first see how large it is.
+				relaxed := *q.join
+				relaxed.Conditions = nil
+				t, err := r.measure(ctx, request{join: &relaxed})
+				if err != nil {
+					return nil, err
+				} else if t.rows().Hi > explainedRows {
+					e := t.explain(job.Formula)
+					e.Tree, e.Warnings = p.tree(), append(e.Warnings, "the terms or conditions that force tables together may visit every joined row, "+
+						"so they were not run: the sizes are those of the join without the formula, and without those conditions")
+					return e, nil
+				}
+			}
+			t, err := r.settle(ctx, *q)
+			if err != nil {
+				return nil, err
+			}
+			return t.explain(job.Formula), nil
+		})
 	})
 }
 
-func (t *total) explain(formula string) *Explanation {
-	e := &Explanation{Formula: formula, Width: 1, Partitioning: partition.Split, Partitions: int(t.Partitions), Reason: t.reason, Census: t.census()}
-	if t.Partitioning == proto.Partitioning_PARTITIONING_HASH {
-		e.Partitioning = partition.Hash
-	}
-	variables := map[uint32]bool{}
-	for i, n := range t.Nodes {
-		node := Node{Table: n.Name, Parent: int(n.Parent), Divided: t.Partitions > 1 && (i == 0 || partition.Hashed(t.Scans[n.Scan]))}
-		if i > 0 {
-			node.Key, node.ParentKey = t.key(i, node.Parent), t.key(node.Parent, i)
+// forces reports whether it works out something that is no sum of products.
+func (d *draft) forces() bool {
+	return slices.ContainsFunc(d.computed, func(v value) bool { return !v.hoped })
+}
+
+func (p *plan) tree() (tree []Node) {
+	for i, n := range p.Nodes {
+		scan := p.Scans[n.Scan]
+		node := Node{Table: n.Name, Bag: n.Bag, Outer: !n.Bag && scan.Padded, Parent: int(n.Parent)}
+		if node.Divided = p.Partitions > 1 && !n.Bag && (n == partition.Divided(p.Plan) || partition.Hashed(scan)); i > 0 {
+			node.Key, node.ParentKey = p.key(i, node.Parent), p.key(node.Parent, i)
 		}
-		for _, term := range t.terms {
-			if term.Categorical() && slices.Contains(n.Categories, uint32(term.Index)) || !term.Categorical() && slices.Contains(n.Numbers, uint32(term.Index)) {
+		for _, term := range p.terms {
+			if places := map[bool][]uint32{true: n.Categories, false: n.Numbers}; slices.Contains(places[term.Categorical()], uint32(term.Index)) {
 				node.Terms = append(node.Terms, term.Name)
 			}
 		}
-		for _, v := range n.Variables {
-			variables[v] = true
+		for _, v := range p.drafts[slices.IndexFunc(p.drafts, func(d *draft) bool { return d.Node == n })].computed {
+			if node.Together = append(node.Together, v.name); !v.hoped {
+				node.Forced = append(node.Forced, v.name)
+			}
 		}
-		e.Tree = append(e.Tree, node)
-		e.FactorisedValues += t.count(i).Used * int64(len(n.Variables)+len(node.Terms))
+		tree = append(tree, node)
 	}
-	e.FlatValues = new(big.Int).Mul(e.Rows, big.NewInt(int64(len(variables)+len(t.terms))))
+	return tree
+}
+
+func (t *total) explain(formula string) *Explanation {
+	e := &Explanation{Formula: formula, Tree: t.tree(), Width: t.width, Partitioning: partition.Split, Partitions: int(t.Partitions), Reason: t.reason, Census: t.census()}
+	if t.Partitioning == proto.Partitioning_PARTITIONING_HASH {
+		e.Partitioning = partition.Hash
+	}
+	for i, n := range t.Nodes {
+		if e.Tree[i].Visited = t.count(i).Widened; !n.Bag {
+			scan := t.Scans[n.Scan]
+			e.FactorisedValues += t.count(i).Used * int64(len(scan.Keys)+len(t.scanned(n)))
+		}
+	}
+	for _, product := range t.Products {
+		e.Products = append(e.Products, map[bool][]string{true: t.Numbers, false: t.Categories}[product.Categories == nil][product.Place])
+	}
+	e.FlatValues = new(big.Int).Mul(e.Rows, big.NewInt(int64(len(t.join.Variables)+len(t.join.Equations)+len(t.terms))))
 	if e.Warnings = e.losses(); e.Rows.Sign() == 0 {
 		e.Warnings = []string{"the join is empty: " + t.whyEmpty()}
 	}

@@ -1,43 +1,84 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
-	"github.com/cofactor/cofactor/learn/design"
 	"github.com/cofactor/cofactor/learn/linear"
 )
 
 // A Result is a fitted model, and what it was fitted on.
 type Result struct {
 	Formula string
-	*linear.Model
+	// Options are those of its job.
+	Options Options
+	// Fitted is the model, unless there is one for each of Groups.
+	Fitted
+	// By names what the groups are of.
+	By     []string
+	Groups []*Fitted
 	Census
 	Warnings []string
 }
 
 // Fit fits the job's formula by least squares, as R's lm would on the flat join.
 func Fit(ctx context.Context, job Job) (*Result, error) {
-	return do(ctx, job, func(r *run) (*Result, error) {
-		t, err := r.sum(ctx, (*plan).checkLabel)
-		if err != nil {
-			return nil, err
-		}
-		result, err := t.fit(ctx, job.Formula)
-		if errors.Is(err, linear.ErrImprecise) {
-			if t, err = r.refine(ctx, t); err == nil {
-				return t.fit(ctx, job.Formula)
+	return solve(ctx, job, job.checkFit, func(r *run, t *total) (*Result, error) { return r.infer(ctx, t) })
+}
+
+// solve answers a job from its sums, which it makes again if they prove too imprecise for that.
+func solve[R any](ctx context.Context, job Job, check func(*plan) error, answer func(*run, *total) (*R, error)) (*R, error) {
+	return do(ctx, job, func(r *run) (*R, error) {
+		return attempt(r, r.From, r.Where, r.ask, func(q *request) (*R, error) {
+			q.check = check
+			t, err := r.settle(ctx, *q)
+			if err != nil {
+				return nil, err
 			}
-		}
-		return result, err
+			result, err := answer(r, t)
+			if errors.Is(err, linear.ErrImprecise) {
+				if t, err = r.refine(ctx, t); err == nil {
+					return answer(r, t)
+				}
+			}
+			return result, err
+		})
 	})
 }
 
-func (p *plan) checkLabel() error {
-	switch label := p.formula.Label; {
-	case label == nil:
+// infer fits from the sums, and then makes any further passes that the options ask for.
+func (r *run) infer(ctx context.Context, t *total) (*Result, error) {
+	result, err := t.fit(ctx, r.Job)
+	if err == nil && r.robust() {
+		err = r.sandwich(ctx, t, result.Fits())
+	}
+	if err == nil && t.held != nil {
+		err = r.test(ctx, t, result)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.conclude(t)
+	return result, nil
+}
+
+// Fits returns the one model, or those of the groups that have one.
+func (r *Result) Fits() []*Fitted {
+	if r.Groups == nil {
+		return []*Fitted{&r.Fitted}
+	}
+	return slices.DeleteFunc(slices.Clone(r.Groups), func(f *Fitted) bool { return f.Model == nil })
+}
+
+func (p sums) checkLabel() error {
+	if p.formula.Label == nil {
 		return UsageError{errors.New("the formula needs a label before the ~, as in y ~ a + b")}
+	}
+	switch label := p.formula.Label.Factors[0]; {
 	case label.Categorical && label.Doubt != "":
 		return fmt.Errorf("the label %s must be numbers, but %s; if that means a missing value, add it to --na", label.Name, label.Doubt)
 	case label.Categorical:
@@ -46,67 +87,35 @@ func (p *plan) checkLabel() error {
 	return nil
 }
 
-func (t *total) fit(ctx context.Context, formula string) (*Result, error) {
-	if t.cofactor.Count().Hi == 0 {
+func (t *total) fit(ctx context.Context, job Job) (*Result, error) {
+	if t.rows().Hi == 0 {
 		return nil, t.emptiness()
 	}
-	result := &Result{Formula: formula, Census: t.census()}
+	result := &Result{Formula: job.Formula, Options: job.Options, Census: t.census()}
 	doubts, err := t.doubts()
 	if err != nil {
 		return nil, err
 	}
-	columns, err := design.Columns(t.cofactor, t.terms[1:], t.formula.Intercept)
-	if err != nil {
-		return nil, err
+	result.Warnings = slices.Concat(result.losses(), doubts, t.notes)
+	for _, f := range t.grouped() {
+		result.By = append(result.By, f.Name)
 	}
-	label := design.Column{Name: t.terms[0].Name, Index: t.terms[0].Index}
-	if result.Model, err = linear.Fit(ctx, t.cofactor, label, columns, t.formula.Intercept); err != nil {
-		return nil, err
+	var first error
+	for _, g := range t.split() {
+		f := &Fitted{Group: g.values, Count: g.cofactor.Rows().Int(), cofactor: g.cofactor, terms: t.terms[1:][:len(t.formula.Terms)]}
+		switch err := f.solve(ctx, t, g, job); {
+		case len(g.values) == 0:
+			result.Fitted = *f
+			return result, err
+		case errors.Is(err, linear.ErrImprecise) || ctx.Err() != nil:
+			return nil, cmp.Or(ctx.Err(), err)
+		case err != nil:
+			f.Model, f.Problem, first = nil, err.Error(), cmp.Or(first, fmt.Errorf("where %s is %s, %w", job.By, strings.Join(g.values, ", "), err))
+		}
+		result.Groups = append(result.Groups, f)
 	}
-	result.Warnings = append(result.losses(), doubts...)
-	result.warn(result.Tables[t.home(t.formula.Label)])
+	if len(result.Fits()) == 0 {
+		return nil, first
+	}
 	return result, nil
-}
-
-// doubts looks at categories that may be numbers with a stray word among them.
-// That is an error, unless they could well be classes such as 1, 2 and 3+.
-func (t *total) doubts() (warnings []string, err error) {
-	levels := make([]float64, len(t.Categories))
-	for _, level := range t.cofactor.Levels {
-		levels[level.Category]++
-	}
-	for i, term := range t.allTerms() {
-		if term.Doubt == "" || !term.Categorical {
-			continue
-		}
-		doubt := misread(term.Name, term.Doubt)
-		if term.Misread || levels[t.terms[i].Index] > min(100, float64(t.count(t.nodes[t.home(term)]).Used)/4) {
-			return nil, doubt
-		}
-		warnings = append(warnings, doubt.Error())
-	}
-	return warnings, nil
-}
-
-// warn adds the warnings about the model, given the table that holds its label.
-func (r *Result) warn(labelled Table) {
-	var aliased []string
-	for _, c := range r.Coefficients {
-		if c.Aliased {
-			aliased = append(aliased, c.Term)
-		}
-	}
-	if len(aliased) > 20 {
-		aliased = append(aliased[:20], fmt.Sprintf("%d more", len(aliased)-20))
-	}
-	if aliased != nil {
-		r.Warnings = append(r.Warnings, "not estimated, being collinear with earlier terms: "+list(aliased))
-	}
-	if r.Perfect {
-		r.Warnings = append(r.Warnings, "the fit is essentially perfect, so its standard errors and tests mean little")
-	}
-	if labelled.Multiplied > 1 {
-		r.Warnings = append(r.Warnings, fmt.Sprintf("the join repeats rows of %s, which holds the label; like lm on the flat join, "+
-			"the standard errors take the repeats as independent, and may be too small", labelled.Name))
-	}
 }

@@ -240,7 +240,6 @@ func TestBadJobsNameTheirCause(t *testing.T) {
 		{"y ~ same", "a", "", `same is "s" in every row`},
 		{"name ~ x", "a", "", "the label name holds text"},
 		{"y ~ C(name, ref='z')", "a", "", `name has no level "z"`},
-		{"y ~ id", "many", "", "id is a category with over 5000 levels"},
 		{"y ~ stray", "many", "", `line 20001 holds "n/a"`},
 		{"y ~ x", "padded", "", `line 20001 holds "007"`},
 		{"y ~ few", "odd", "", `line 101 holds "n/a"`},
@@ -248,7 +247,7 @@ func TestBadJobsNameTheirCause(t *testing.T) {
 		{"y ~ named", "odd", "", `line 2 holds "1 Jan 2024"`},
 		{"y ~ I(x * 1e200)", "a", "", "too large to square"},
 		{"y ~ z", "long JOIN b USING (k)", "", "long.csv, line 3: key k"},
-		{"x ~ 1", "a JOIN b ON a.k = b.k JOIN c ON c.k = b.z AND c.y = a.y", "", "form a cycle"},
+		{"x ~ 1", "a JOIN b ON a.k = b.k JOIN c ON c.k = b.z AND c.y = a.y", "", "no rows of the tables in the cycle on (a.k, b.z, a.y) all match"},
 	} {
 		if _, err := Fit(t.Context(), Job{Formula: c.formula, From: c.from, Where: c.where, Data: data}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s from %s: got %v, want %q", c.formula, c.from, err, c.want)

@@ -13,6 +13,7 @@ import (
 	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/catalog"
 	"github.com/cofactor/cofactor/worker"
@@ -61,7 +62,7 @@ type Cluster interface {
 
 // Halts reports whether a result makes the other tasks of its batch pointless.
 func Halts(r *proto.Result) bool {
-	return r != nil && (r.StaleSource != nil || r.CrowdedCategory != nil)
+	return r != nil && (r.StaleSource != nil || r.CrowdedCategory != nil || r.Fanout)
 }
 
 // local is this process as a cluster. Its one worker uses every thread.
@@ -93,6 +94,10 @@ type run struct {
 	Job
 	tables  *tables
 	outputs uint32 // How many shuffles it has planned.
+	// fansOut is set once a join has been seen to be many-to-many.
+	fansOut bool
+	// dry is set if subqueries are only to be checked.
+	dry bool
 }
 
 // do runs a job.
@@ -122,6 +127,7 @@ func do[R any](ctx context.Context, job Job, steps func(*run) (*R, error)) (_ *R
 		}
 		return results[0].Source, nil
 	}
+	r.tables.derive = func(q *query.Subquery) (*proto.Source, error) { return r.aggregate(ctx, q, false) }
 	if job.From == "" {
 		if r.From, err = r.tables.only(job.Data); err != nil {
 			return nil, err

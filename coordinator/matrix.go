@@ -5,14 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	protobuf "google.golang.org/protobuf/proto"
 
-	"github.com/cofactor/cofactor/learn/linear"
 	"github.com/cofactor/cofactor/proto"
-	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/table"
 )
 
@@ -35,14 +32,14 @@ func Scan(ctx context.Context, job Job) (*Matrix, error) {
 		if err != nil {
 			return nil, err
 		}
-		m := &Matrix{saved: &proto.Matrix{Formula: r.Formula, From: r.From, Where: r.Where, Plan: t.Plan, Partial: t.partial()}}
+		m := &Matrix{saved: &proto.Matrix{Formula: r.Formula, From: r.From, Where: r.Where, Weights: r.Weights, Plan: t.Plan, Partial: t.partial()}}
 		for _, source := range t.Sources {
 			m.saved.Tables = append(m.saved.Tables, r.tables.nameOf(source))
-			source.Location, source.Upload = "", 0
+			source.Location, source.Upload, source.Values = "", 0, nil
 		}
 		if job.Shards > 1 {
 			m.saved.Shard = new(uint32(job.Shard))
-		} else if t.cofactor.Count().Hi == 0 {
+		} else if t.rows().Hi == 0 {
 			return nil, t.emptiness()
 		} else {
 			m.Census = new(t.census())
@@ -90,8 +87,8 @@ var errGuesses = errors.New("are shards that read a CSV file differently, since 
 // reconcile checks that two shards are of one job, and gives the first the wider
 // of their types.
 func reconcile(a, b *proto.Matrix) error {
-	if a.Formula != b.Formula || a.From != b.From || a.Where != b.Where || !slices.Equal(a.Tables, b.Tables) {
-		return errors.New("are shards of different jobs: their formulas, joins or conditions differ")
+	if a.Formula != b.Formula || a.From != b.From || a.Where != b.Where || a.Weights != b.Weights || !slices.Equal(a.Tables, b.Tables) {
+		return errors.New("are shards of different jobs: their formulas, joins, conditions or weights differ")
 	} else if a.Plan.Partitions != b.Plan.Partitions {
 		return fmt.Errorf("are shards of different jobs: one is of %d and the other of %d", a.Plan.Partitions, b.Plan.Partitions)
 	}
@@ -111,82 +108,8 @@ func reconcile(a, b *proto.Matrix) error {
 			column.Type = wide
 		}
 	}
-	if !slices.EqualFunc(a.Plan.Nodes, b.Plan.Nodes, func(x, y *proto.Node) bool { return x.Name == y.Name && x.Parent == y.Parent }) {
+	if !slices.Equal(a.Plan.Numbers, b.Plan.Numbers) || !slices.EqualFunc(a.Plan.Nodes, b.Plan.Nodes, func(x, y *proto.Node) bool { return x.Name == y.Name && x.Parent == y.Parent }) {
 		return errGuesses
 	}
 	return nil
-}
-
-// described is a catalog of tables that are not there to be read.
-type described map[string]*proto.Source
-
-func (d described) Names() []string                            { return slices.Sorted(maps.Keys(d)) }
-func (d described) Inspect(name string) (*proto.Source, error) { return d[name], nil }
-
-// Fit fits a formula made of the matrix's terms, any of which may be its label.
-// What the job leaves empty is as it was scanned.
-func (m *Matrix) Fit(ctx context.Context, job Job) (*Result, error) {
-	saved, tables := m.saved, described{}
-	if saved.Shard != nil {
-		return nil, fmt.Errorf("%s is only shard %d/%d; merge all the shards first", m.Name, saved.GetShard(), saved.Plan.Partitions)
-	} else if cmp.Or(job.From, saved.From) != saved.From || cmp.Or(job.Where, saved.Where) != saved.Where ||
-		job.NA != nil && slices.ContainsFunc(saved.Plan.Sources, func(s *proto.Source) bool { return s.Csv != nil && !slices.Equal(s.Csv.Na, job.NA) }) {
-		return nil, UsageError{fmt.Errorf("%s holds sums, not rows, so --from, --where and --na cannot differ from those of its scan", m.Name)}
-	}
-	for s, name := range saved.Tables {
-		tables[name] = saved.Plan.Sources[s]
-	}
-	formula := cmp.Or(job.Formula, saved.Formula)
-	p, err := parse(formula, saved.From, saved.Where, tables)
-	if err == nil {
-		err = p.checkLabel()
-	}
-	if err == nil {
-		err = p.bind(m)
-	}
-	t := &total{plan: p}
-	if err == nil {
-		err = t.add(protobuf.CloneOf(saved.Partial))
-	}
-	if err != nil {
-		return nil, err
-	}
-	result, err := t.fit(ctx, formula)
-	if errors.Is(err, linear.ErrImprecise) {
-		return nil, fmt.Errorf("%s: %w; make it again with scan --precise", m.Name, err)
-	} else if err == nil && len(p.terms) < len(p.Numbers)+len(p.Categories) {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("this fits the rows that the scan kept, which miss no value of %s", saved.Formula))
-	}
-	return result, err
-}
-
-// bind finds the formula's terms in a matrix. A dot stands for the columns that it has.
-func (p *plan) bind(m *Matrix) error {
-	p.Plan = m.saved.Plan
-	for _, occurrence := range p.join.Tables {
-		p.nodes = append(p.nodes, slices.IndexFunc(p.Nodes, func(n *proto.Node) bool { return n.Name == occurrence.Name }))
-	}
-	p.formula.Terms = slices.DeleteFunc(p.formula.Terms, func(term *query.Term) bool { return term.Implied && p.find(term) < 0 })
-	for _, term := range p.allTerms() {
-		index, kind := p.find(term), map[bool]string{false: "number", true: "category"}[term.Categorical]
-		if index < 0 {
-			return fmt.Errorf("%s does not hold %s as a %s; it was scanned with %s", m.Name, term.Name, kind, m.saved.Formula)
-		}
-		p.place(term, index)
-	}
-	return nil
-}
-
-func (p *plan) find(term *query.Term) int {
-	for _, t := range append(term.Expr.Tables(), p.home(term)) {
-		n := p.Nodes[p.nodes[t]]
-		texts, places := p.Scans[n.Scan].Numbers, n.Numbers
-		if term.Categorical {
-			texts, places = p.Scans[n.Scan].Categories, n.Categories
-		}
-		if at := slices.Index(texts, term.Expr.String()); at >= 0 {
-			return int(places[at])
-		}
-	}
-	return -1
 }

@@ -14,10 +14,11 @@ import (
 )
 
 // A matrix's file is the magic, the format's version in four little-endian
-// bytes, a Matrix message, and the SHA-256 of all those.
+// bytes, a Matrix message, and the SHA-256 of all those. Format 1 has no weights
+// or products, and is read as it is.
 const (
 	matrixMagic   = "COFACTOR"
-	matrixVersion = 1
+	matrixVersion = 2
 )
 
 // Encode returns the matrix as the contents of a file.
@@ -60,8 +61,8 @@ func ReadMatrix(name string) (*Matrix, error) {
 	damaged := fmt.Errorf("%s is damaged or cut short; scan it again", name)
 	if len(rest) < 4+sha256.Size {
 		return nil, damaged
-	} else if version := binary.LittleEndian.Uint32(rest); version != matrixVersion {
-		return nil, fmt.Errorf("%s is in format %d, and this cofactor reads format %d; upgrade it", name, version, matrixVersion)
+	} else if version := binary.LittleEndian.Uint32(rest); version < 1 || version > matrixVersion {
+		return nil, fmt.Errorf("%s is in format %d, and this cofactor reads formats up to %d; upgrade it", name, version, matrixVersion)
 	}
 	m, end := &Matrix{Name: name, saved: &proto.Matrix{}}, len(file)-sha256.Size
 	if sha256.Sum256(file[:end]) != [sha256.Size]byte(file[end:]) || protobuf.Unmarshal(rest[4:len(rest)-sha256.Size], m.saved) != nil ||

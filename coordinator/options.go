@@ -1,5 +1,14 @@
 package coordinator
 
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/cofactor/cofactor/learn/penalised"
+)
+
 // Options are the flags that only some commands have. Each may be left zero.
 type Options struct {
 	// Weights is an expression, as lm's weights.
@@ -27,4 +36,44 @@ type Options struct {
 	// Rank and Scale are those of [PCA].
 	Rank  int  `json:",omitempty"`
 	Scale bool `json:",omitempty"`
+}
+
+func (o Options) robust() bool { return o.Vcov != "" && o.Vcov != "iid" }
+
+// penalty returns the penalty, whose Lambda is zero if it is to be cross-validated.
+func (o Options) penalty() (p penalised.Penalty, err error) {
+	p = penalised.Penalty{L1Ratio: o.L1Ratio, Raw: o.Raw}
+	if o.Penalty != "cv" {
+		if p.Lambda, err = strconv.ParseFloat(o.Penalty, 64); err != nil {
+			return p, fmt.Errorf("--penalty must be a number or cv, not %q", o.Penalty)
+		}
+	}
+	return p, p.Check()
+}
+
+// checkFit finds the faults in a fit's label and options.
+func (o Options) checkFit(p *plan) (err error) {
+	if err := p.checkLabel(); err != nil {
+		return err
+	}
+	switch penalised := o.Penalty != ""; {
+	case o.robust() && o.Vcov != "hc1" && !strings.HasPrefix(o.Vcov, "cluster:"):
+		err = fmt.Errorf("--vcov must be iid, hc1 or cluster:COLUMN, not %q", o.Vcov)
+	case o.Solver != "" && o.Solver != "direct" && o.Solver != "adagrad":
+		err = fmt.Errorf("--solver must be direct or adagrad, not %q", o.Solver)
+	case !penalised && (o.L1Ratio != 0 || o.Raw):
+		err = errors.New("--l1-ratio and --standardize describe a penalty, so they need --penalty")
+	case penalised && o.robust():
+		err = errors.New("a penalised fit has no standard errors, so --vcov cannot go with --penalty")
+	case o.Solver == "adagrad" && o.L1Ratio != 0:
+		err = errors.New("--solver adagrad takes a ridge penalty only, so --l1-ratio must be 0")
+	case p.formula.Absorbed != nil && (penalised || o.Solver == "adagrad"):
+		err = errors.New("absorbed effects cannot go with --penalty or --solver adagrad; put them among the terms, as C(name)")
+	case penalised:
+		_, err = o.penalty()
+	}
+	if err != nil {
+		return UsageError{err}
+	}
+	return nil
 }

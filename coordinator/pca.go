@@ -20,26 +20,12 @@ type Components struct {
 // PCA finds the principal components of the terms of a formula such as ~ a + b,
 // as R's prcomp would on the flat join. It keeps the first Rank, or all.
 func PCA(ctx context.Context, job Job) (*Components, error) {
-	return do(ctx, job, func(r *run) (*Components, error) {
-		t, err := r.sum(ctx, job.checkPCA)
-		if err != nil {
-			return nil, err
-		}
-		return t.components(job)
-	})
+	return solve(ctx, job, job.checkPCA, func(_ *run, t *total) (*Components, error) { return t.components(job) })
 }
 
 // PCA is [PCA] of terms that the matrix holds.
 func (m *Matrix) PCA(job Job) (*Components, error) {
-	t, notes, err := m.recall(&job, job.checkPCA)
-	if err != nil {
-		return nil, err
-	}
-	result, err := t.components(job)
-	if err == nil {
-		result.Warnings = append(result.Warnings, notes...)
-	}
-	return result, err
+	return recall(m, job, job.checkPCA, (*total).components)
 }
 
 func (o Options) checkPCA(p *plan) error {
@@ -70,5 +56,5 @@ func (t *total) components(job Job) (*Components, error) {
 		return nil, err
 	}
 	census := t.census()
-	return &Components{job.Formula, analysis, census, census.losses()}, nil
+	return &Components{job.Formula, analysis, census, append(census.losses(), t.notes...)}, nil
 }

@@ -1,9 +1,6 @@
 package coordinator
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,11 +14,44 @@ import (
 	"github.com/cofactor/cofactor/query"
 )
 
+// A request is what one pass is to work out over a join.
+type request struct {
+	join *query.Join
+	// held is the join of the rows that --test holds out.
+	held *query.Join
+	// The sums of a cofactor, unless want is set and asks for something else.
+	sums
+	want func(*plan)
+	// check, if set, may refuse a plan before it runs.
+	check func(*plan) error
+
+	// ordered is set if the first table must be streamed.
+	ordered bool
+	shards  int
+	lookups []*proto.Lookup
+
+	strategy strategy
+	precise  bool
+	pilots   []float64 // Of each number; without them each task takes its own.
+}
+
+// A strategy is a way to treat a sum of products of several tables' values.
+type strategy int
+
+const (
+	// hopeful brings the values together, and gives up if a key has more than a few.
+	// On a join that is many-to-one, nothing is quicker or more exact.
+	hopeful strategy = iota
+	// factorised sums higher moments of each table's own values.
+	factorised
+	// flat brings the values together, however many a key has.
+	flat
+)
+
 // A plan is what workers are told, and what is needed to read their answers.
 type plan struct {
 	*proto.Plan
-	join    *query.Join
-	formula *query.Formula
+	request
 	// One for each of allTerms.
 	terms []design.Term
 	// The node of each of the join's tables.
@@ -29,203 +59,232 @@ type plan struct {
 	// Why the job is partitioned as it is.
 	reason  string
 	cluster *proto.Size
+
+	// The join's tables, and then its bags.
+	drafts    []*draft
+	variables []string // The name of each.
+	known     map[string]uint32
+	pending   []value
+	width     float64
 }
 
-// Check finds the faults in a job that show without summing its tables.
-func Check(ctx context.Context, job Job) error {
-	job.Survey, job.Shards = false, 0
-	_, err := do(ctx, job, (*run).plan)
-	return err
+// A draft is a node that is being planned.
+type draft struct {
+	*proto.Node
+	scan *proto.Scan // Nil in a bag.
+	factorise.Relation
+
+	parent   *draft
+	children []*draft
+	// For the right side of a LEFT JOIN, the parent's step, and the variable that it adds.
+	outer *proto.Outer
+	match uint32
+	// The variables that it carries to its parent, and whether it may give up on them.
+	carried []uint32
+	hoped   bool
+	// What it works out from its variables.
+	computed []value
+	added    []uint32 // The variables of its first steps.
 }
 
-// plan checks the job against its tables. An error that may come from a wrong
-// guess at a column's type is reported only once the guess has been checked.
-func (r *run) plan() (*plan, error) {
-	for {
-		p, err := parse(r.Formula, r.From, r.Where, r.tables)
-		if fault, ok := errors.AsType[*query.Error](err); ok && fault.Typed || err == nil && r.Survey {
-			if surveyed, err := r.tables.settle(p.join); err != nil {
-				return nil, err
-			} else if surveyed {
-				continue
-			}
-		}
-		if err != nil {
-			return nil, err
-		}
-		return p, p.build(r)
-	}
-}
-
-// parse starts a plan. Even if it fails, the plan's join lists the tables that were opened.
-func parse(formula, from, where string, tables query.Catalog) (p *plan, err error) {
-	p = &plan{Plan: &proto.Plan{MaxLevels: design.MaxColumns}}
-	if p.join, err = query.ParseJoin(from, where, tables); err == nil {
-		p.formula, err = query.ParseFormula(formula, p.join)
-	}
-	if fault, ok := errors.AsType[*query.Error](err); ok && fault.Syntax {
-		return p, UsageError{err}
-	}
-	return p, err
-}
-
-func (p *plan) build(r *run) (err error) {
+func (r *run) plan(q request) (p *plan, err error) {
+	p = &plan{Plan: &proto.Plan{Lookups: q.lookups}, request: q, known: map[string]uint32{}, width: 1}
 	if p.cluster, err = r.Cluster.Size(); err != nil {
-		return err
+		return nil, err
 	}
-	threads := int(p.cluster.Threads)
-	if r.Shards > 0 {
+	p.draftTables()
+	if q.want != nil {
+		q.want(p)
+	} else {
+		p.wantSums()
+	}
+	root := p.arrange()
+	p.attachOuter(root)
+	p.placePending(root)
+	p.emit(root, -1)
+	if len(p.Numbers)+len(p.Factors) > maxOperands {
+		return nil, errOperands
+	}
+
+	threads := int64(p.cluster.Threads)
+	if p.Partitions = uint32(q.shards); q.shards > 0 {
 		threads = 4 // Every shard must hold its rows in the same order, on whatever machine.
+	} else {
+		mode := r.Partition
+		if q.ordered {
+			mode = partition.Split
+		}
+		p.reason = partition.Choose(p.Plan, mode, p.cluster)
 	}
-	nodes := p.scanTables(threads)
-	p.placeTerms(nodes)
-	if err := p.arrange(nodes); err != nil {
-		return err
-	}
-	if p.Partitions = uint32(r.Shards); r.Shards == 0 {
-		p.reason = partition.Choose(p.Plan, r.Partition, p.cluster)
+	for _, scan := range p.Scans {
+		const laneRows = 1 << 15
+		scan.Lanes = uint32(min(threads, 1+p.Sources[scan.Source].Rows/laneRows))
 	}
 	p.shareScans()
 	// Summing so little in double-double takes less time than starting the program.
 	work := 0.0
-	for _, n := range p.Nodes {
-		work += float64(p.source(n).Rows) * float64((4+len(n.Numbers))*(4+len(p.Numbers)))
+	for _, n := range p.nodes {
+		work += float64(p.source(p.Nodes[n]).Rows) * float64((4+len(p.Nodes[n].Numbers))*(4+len(p.Numbers)))
 	}
-	p.Precise = r.Precise || work < 2e6
-	return nil
+	p.Precise = p.Precise || r.Precise || q.precise || work < 2e6 && p.width == 1 && !slices.ContainsFunc(p.drafts, (*draft).forced)
+	if q.check != nil {
+		err = q.check(p)
+	}
+	return p, err
 }
+
+const maxOperands = 1 << 16
+
+var errOperands = fmt.Errorf("the job needs over %d values of its tables' rows, which is the limit", maxOperands)
 
 func (p *plan) source(n *proto.Node) *proto.Source { return p.Sources[p.Scans[n.Scan].Source] }
 
-// scanTables returns a node for each table, with a scan of its keys under its filter.
-func (p *plan) scanTables(threads int) (nodes []*proto.Node) {
-	for t, occurrence := range p.join.Tables {
-		source := occurrence.Source
-		if !slices.Contains(p.Sources, source) {
-			p.Sources = append(p.Sources, source)
-		}
-		var conditions []string
-		for _, e := range p.join.Filters[t] {
-			conditions = append(conditions, e.String())
-		}
-		const laneRows = 1 << 15
-		p.Scans = append(p.Scans, &proto.Scan{
-			Source: uint32(slices.Index(p.Sources, source)), Filter: strings.Join(conditions, " AND "),
-			Lanes: uint32(min(int64(threads), 1+source.Rows/laneRows)),
-		})
-		nodes = append(nodes, &proto.Node{Name: occurrence.Name, Scan: uint32(t)})
+// newScan adds a scan of one of the join's tables.
+func (p *plan) newScan(t int, filters []*query.Expr) (*proto.Scan, uint32) {
+	source := p.join.Tables[t].Source
+	if !slices.Contains(p.Sources, source) {
+		p.Sources = append(p.Sources, source)
 	}
-	for v, variable := range p.join.Variables {
+	p.Scans = append(p.Scans, &proto.Scan{Source: uint32(slices.Index(p.Sources, source)), Filter: conjunction(filters)})
+	return p.Scans[len(p.Scans)-1], uint32(len(p.Scans) - 1)
+}
+
+func conjunction(conditions []*query.Expr) string {
+	texts := make([]string, len(conditions))
+	for i, e := range conditions {
+		texts[i] = e.String()
+	}
+	return strings.Join(texts, " AND ")
+}
+
+func (p *plan) newVariable(name string) uint32 {
+	p.variables = append(p.variables, name)
+	return uint32(len(p.variables) - 1)
+}
+
+func (d *draft) addKey(variable uint32, key *proto.Key) {
+	d.scan.Keys, d.Node.Variables = append(d.scan.Keys, key), append(d.Node.Variables, variable)
+}
+
+// draftTables drafts a node for each table, with a scan of its keys under its filter.
+func (p *plan) draftTables() {
+	for t, occurrence := range p.join.Tables {
+		scan, place := p.newScan(t, p.join.Filters[t])
+		p.drafts = append(p.drafts, &draft{Node: &proto.Node{Name: occurrence.Name, Scan: place}, scan: scan, Relation: factorise.Relation{Rows: float64(occurrence.Source.Rows)}})
+	}
+	join := func(t int, v uint32, key *proto.Key) {
+		p.drafts[t].addKey(v, key)
+		p.drafts[t].Relation.Variables = append(p.drafts[t].Relation.Variables, int(v))
+	}
+	for _, variable := range p.join.Variables {
+		v := p.newVariable(p.join.Name(variable.Columns[0]))
 		for _, ref := range variable.Columns {
 			if len(variable.Columns) > 1 {
-				nodes[ref.Table].Variables = append(nodes[ref.Table].Variables, uint32(v))
-				p.Scans[ref.Table].Keys = append(p.Scans[ref.Table].Keys, &proto.Key{Column: uint32(ref.Column), Type: variable.Type})
+				join(ref.Table, v, &proto.Key{Column: uint32(ref.Column), Type: variable.Type})
 			}
 		}
 	}
-	return nodes
-}
-
-// home returns the smallest table that can compute a term.
-func (p *plan) home(term *query.Term) int {
-	tables := term.Expr.Tables()
-	if len(tables) == 0 {
-		return 0
-	}
-	return slices.MinFunc(tables, func(a, b int) int { return cmp.Compare(p.join.Tables[a].Source.Rows, p.join.Tables[b].Source.Rows) })
-}
-
-// allTerms returns the label, if there is one, and then the formula's terms.
-func (p *plan) allTerms() []*query.Term {
-	if p.formula.Label == nil {
-		return p.formula.Terms
-	}
-	return slices.Concat([]*query.Term{p.formula.Label}, p.formula.Terms)
-}
-
-// place records where the next of allTerms is among the matrix's numbers or categories.
-func (p *plan) place(term *query.Term, index int) {
-	factor := design.Factor{Name: term.Name, Identity: term.Name, Categorical: term.Categorical, Type: term.Expr.Type, Reference: term.Reference}
-	p.terms = append(p.terms, design.Term{Name: term.Name, Factors: []design.Factor{factor}, Index: index, Single: term.Expr.Single()})
-}
-
-// placeTerms gives each term to a table. A scan's terms are kept sorted, so that
-// the occurrences in a self-join can be seen to be alike.
-func (p *plan) placeTerms(nodes []*proto.Node) {
-	for _, term := range p.allTerms() {
-		t, text := p.home(term), term.Expr.String()
-		names, texts, places := &p.Numbers, &p.Scans[t].Numbers, &nodes[t].Numbers
-		if term.Categorical {
-			names, texts, places = &p.Categories, &p.Scans[t].Categories, &nodes[t].Categories
+	for _, q := range p.join.Equations {
+		v := p.newVariable(q.Left.Typed())
+		for _, side := range []*query.Expr{q.Left, q.Right} {
+			join(side.Tables()[0], v, &proto.Key{Expression: side.String(), Type: q.Type})
 		}
-		at, _ := slices.BinarySearch(*texts, text)
-		*texts, *places = slices.Insert(*texts, at, text), slices.Insert(*places, at, uint32(len(*names)))
-		p.place(term, len(*names))
-		*names = append(*names, term.Name)
+	}
+	for _, e := range p.join.Conditions {
+		p.pending = append(p.pending, value{kind: filter, name: e.Typed(), expr: e})
 	}
 }
 
-// arrange makes the join tree. Its root, which is streamed, is the table that
-// would cost most to hold; one that a like occurrence must hold anyway costs nothing.
-func (p *plan) arrange(nodes []*proto.Node) error {
-	relations, root, most := make([]factorise.Relation, len(nodes)), 0, -1.0
-	for t, n := range nodes {
-		relations[t].Rows = float64(p.source(n).Rows)
-		for _, v := range n.Variables {
-			relations[t].Variables = append(relations[t].Variables, int(v))
-		}
-		cost := partition.HeldBytes(p.source(n), p.Scans[t])
-		if slices.ContainsFunc(p.Scans, func(other *proto.Scan) bool { return other != p.Scans[t] && protobuf.Equal(other, p.Scans[t]) }) {
-			cost = 0
-		}
-		if cost > most {
-			root, most = t, cost
-		}
+// emit adds a draft's subtree to the plan.
+func (p *plan) emit(d *draft, parent int) {
+	if parent < 0 {
+		p.nodes = make([]int, len(p.join.Tables))
 	}
-	parents, cyclic := factorise.JoinTree(relations, root)
-	if cyclic != nil {
-		var names []string
-		for _, t := range cyclic {
-			names = append(names, nodes[t].Name)
-		}
-		return fmt.Errorf("the join conditions among %s form a cycle, which is not supported yet", list(names))
+	place := len(p.Nodes)
+	if t := slices.Index(p.drafts, d); t < len(p.nodes) {
+		p.nodes[t] = place
 	}
-	p.nodes = make([]int, len(nodes))
-	var descend func(t, parent int)
-	descend = func(t, parent int) {
-		p.nodes[t], nodes[t].Parent = len(p.Nodes), int32(parent)
-		p.Nodes = append(p.Nodes, nodes[t])
-		for child := range nodes {
-			if parents[child] == t {
-				descend(child, p.nodes[t])
+	d.Parent, p.Nodes, d.Node.Variables = int32(parent), append(p.Nodes, d.Node), append(d.Node.Variables, d.added...)
+	for _, child := range d.children {
+		if child.outer != nil {
+			d.step(&proto.Step{Kind: &proto.Step_Outer{Outer: child.outer}}, child.match)
+		}
+		if carry := (&proto.Carry{Child: uint32(len(p.Nodes)), Variables: uint32(len(child.carried))}); child.carried != nil {
+			if child.hoped {
+				carry.Fanout = hopedFanout
 			}
+			d.step(&proto.Step{Kind: &proto.Step_Carry{Carry: carry}}, append([]uint32{p.newVariable("")}, child.carried...)...)
+		}
+		p.emit(child, place)
+	}
+	p.compute(d)
+	for j, number := range d.Numbers {
+		scan, pilot := d.scan, 0.0
+		if j >= len(scan.GetNumbers()) {
+			scan = d.Computed
+		}
+		if p.pilots != nil {
+			pilot = p.pilots[number]
+		}
+		if p.pilots != nil || scan == d.Computed {
+			scan.Pilots = append(scan.Pilots, pilot)
 		}
 	}
-	descend(root, -1)
-	return nil
 }
+
+// hopedFanout is the most tuples of values that a key may have under the hopeful strategy.
+const hopedFanout = 4
+
+func (d *draft) step(s *proto.Step, variables ...uint32) {
+	d.Steps, d.Node.Variables = append(d.Steps, s), append(d.Node.Variables, variables...)
+}
+
+// forced reports whether it carries values however many there are.
+func (d *draft) forced() bool { return d.carried != nil && !d.hoped }
 
 // shareScans lets held nodes that see a table alike read it once.
 func (p *plan) shareScans() {
-	scans := []*proto.Scan{p.Scans[p.Nodes[0].Scan]}
-	p.Nodes[0].Scan = 0
-	for _, n := range p.Nodes[1:] {
-		scan := p.Scans[n.Scan]
-		at := 1 + slices.IndexFunc(scans[1:], func(other *proto.Scan) bool { return protobuf.Equal(other, scan) })
-		if at == 0 {
-			at, scans = len(scans), append(scans, scan)
+	divided := partition.Divided(p.Plan).Scan
+	scans, places, first := []*proto.Scan{p.Scans[divided]}, make([]uint32, len(p.Scans)), 1
+	if p.Nodes[0].Bag && p.Partitions <= 1 {
+		first = 0
+	}
+	for s, scan := range p.Scans {
+		at := slices.IndexFunc(scans[first:], func(other *proto.Scan) bool { return protobuf.Equal(other, scan) })
+		if uint32(s) != divided && at >= 0 {
+			places[s] = uint32(first + at)
+		} else if uint32(s) != divided {
+			places[s], scans = uint32(len(scans)), append(scans, scan)
 		}
-		n.Scan = uint32(at)
+	}
+	for _, n := range p.Nodes {
+		n.Scan = places[n.Scan]
+		for _, step := range n.Steps {
+			for _, guard := range append(step.GetBind().GetGuards(), step.GetOuter().GetGuard()) {
+				if guard != nil {
+					guard.Scan = places[guard.Scan]
+				}
+			}
+		}
 	}
 	p.Scans = scans
 }
 
 // key returns the columns of node a that it joins node b on.
 func (p *plan) key(a, b int) (names []string) {
-	n := p.Nodes[a]
-	for k, v := range n.Variables {
-		if slices.Contains(p.Nodes[b].Variables, v) {
-			names = append(names, query.Quote(p.source(n).Columns[p.Scans[n.Scan].Keys[k].Column].Name))
+	n, variables := p.Nodes[a], slices.Clone(p.Nodes[b].Variables)
+	for _, step := range n.Steps {
+		if guard := step.GetOuter().GetGuard(); guard != nil && slices.ContainsFunc(p.Nodes[b].Steps, func(s *proto.Step) bool { return s.GetOuter() != nil && s.GetOuter().Guard.Scan == guard.Scan }) {
+			variables = append(variables, guard.Variables...)
+		}
+	}
+	for k, key := range p.Scans[n.Scan].Keys {
+		switch {
+		case n.Bag || key.Private || !slices.Contains(variables, n.Variables[k]):
+		case key.Expression != "":
+			names = append(names, key.Expression)
+		default:
+			names = append(names, query.Quote(p.source(n).Columns[key.Column].Name))
 		}
 	}
 	return names

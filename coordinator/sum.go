@@ -7,45 +7,103 @@ import (
 	"math"
 	"slices"
 
-	protobuf "google.golang.org/protobuf/proto"
-
-	"github.com/cofactor/cofactor/factorise"
 	"github.com/cofactor/cofactor/learn/design"
 	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
 )
 
-// sum plans the job, has the plan checked if check is set, and runs its tasks. If
-// a table turns out not to be as it was guessed, it surveys that table and starts again.
+// sum sums the job's formula, and has each plan checked if check is set.
 func (r *run) sum(ctx context.Context, check func(*plan) error) (*total, error) {
-	surveyed := map[string]bool{}
-	for {
-		p, err := r.plan()
-		if err == nil && check != nil {
-			err = check(p)
-		}
+	return attempt(r, r.From, r.Where, r.ask, func(q *request) (*total, error) {
+		q.check = check
+		return r.settle(ctx, *q)
+	})
+}
+
+// settle runs a request for a cofactor, and again if its pilots or its precision prove poor.
+func (r *run) settle(ctx context.Context, q request) (*total, error) {
+	t, err := r.measure(ctx, q)
+	// Past 2⁵³, doubles no longer count exactly.
+	if err == nil && (t.offCentre() || t.cancels() || !t.Precise && t.rows().Hi >= 1<<53) {
+		return r.refine(ctx, t)
+	}
+	return t, err
+}
+
+// A question says what is wanted of a join.
+type question func(*query.Join) (*request, error)
+
+// A staleError says that a source is not as it was described.
+type staleError struct{ source *proto.Source }
+
+func (e staleError) Error() string { return e.source.Path + " changed while it was being read" }
+
+// attempt tries a request. If a table turns out not to be as it was guessed, it
+// surveys that table and starts again.
+func attempt[R any](r *run, from, where string, ask question, try func(*request) (*R, error)) (*R, error) {
+	for surveyed := map[string]bool{}; ; {
+		q, err := r.prepare(from, where, ask)
 		if err != nil {
 			return nil, err
 		}
-		t, err := r.pass(ctx, p)
-		stale, ok := errors.AsType[factorise.StaleError](err)
+		result, err := try(q)
+		stale, ok := errors.AsType[staleError](err)
 		if !ok {
-			// Past 2⁵³, doubles no longer count exactly.
-			if err == nil && (t.offCentre() || !p.Precise && t.cofactor.Count().Hi >= 1<<53) {
-				return r.refine(ctx, t)
-			}
-			return t, err
+			return result, err
 		}
-		source := p.Sources[stale.Source]
-		name := r.tables.nameOf(source)
+		name := r.tables.nameOf(stale.source)
 		if surveyed[name] {
-			return nil, fmt.Errorf("%s changed while it was being read", source.Path)
+			return nil, err
 		}
 		surveyed[name] = true
-		if err := r.tables.survey(source, named(p.join, source)); err != nil {
+		if err := r.tables.survey(stale.source, named(q.join, stale.source)); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// prepare checks a question against its tables. An error that may come from a wrong
+// guess at a column's type is reported only once the guess has been checked.
+func (r *run) prepare(from, where string, ask question) (q *request, err error) {
+	for {
+		join, err := query.ParseJoin(from, where, r.tables)
+		if err == nil {
+			q, err = ask(join)
+		}
+		fault, ok := errors.AsType[*query.Error](err)
+		if ok && fault.Syntax {
+			return nil, UsageError{err}
+		} else if errors.Is(err, errRedescribed) {
+			continue
+		} else if ok && fault.Typed || err == nil && r.Survey {
+			if surveyed, err := r.tables.settle(join); err != nil {
+				return nil, err
+			} else if surveyed {
+				continue
+			}
+		}
+		return q, err
+	}
+}
+
+var errFanout = errors.New("the join has more rows for a key than was hoped")
+
+// measure plans a request and runs it, again if it was too hopeful.
+func (r *run) measure(ctx context.Context, q request) (*total, error) {
+	if r.fansOut {
+		q.strategy = max(q.strategy, factorised)
+	}
+	p, err := r.plan(q)
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.pass(ctx, p)
+	if errors.Is(err, errFanout) && !r.fansOut {
+		r.fansOut = true
+		return r.measure(ctx, q)
+	}
+	return t, err
 }
 
 // refine sums again, in double-double and about the means. A pilot taken from
@@ -53,24 +111,19 @@ func (r *run) sum(ctx context.Context, check func(*plan) error) (*total, error) 
 // towards the true one; each pass gains some thirty digits.
 func (r *run) refine(ctx context.Context, t *total) (_ *total, err error) {
 	for range 12 {
-		scans, moved := make([]*proto.Scan, len(t.Nodes)), !t.Precise
-		for i, n := range t.Nodes {
-			scans[i], n.Scan = protobuf.CloneOf(t.Scans[n.Scan]), uint32(i)
-			old := scans[i].Pilots
-			scans[i].Pilots = nil
-			for _, number := range n.Numbers {
-				mean := t.cofactor.Mean(int(number)).Hi
-				if math.IsNaN(mean - mean) {
-					mean = 0
-				}
-				scans[i].Pilots = append(scans[i].Pilots, mean)
+		q := t.request
+		q.pilots, q.precise = make([]float64, len(t.Numbers)), true
+		for j := range q.pilots {
+			if mean := t.cofactor.Mean(j).Hi; !math.IsNaN(mean - mean) {
+				q.pilots[j] = mean
 			}
-			moved = moved || !slices.Equal(old, scans[i].Pilots)
 		}
-		if t.Scans, t.Precise = scans, true; !moved {
+		if t.Precise && t.cancels() {
+			q.strategy, q.pilots = flat, nil
+		} else if t.Precise && slices.Equal(q.pilots, t.pilots) {
 			break
 		}
-		if t, err = r.pass(ctx, t.plan); err != nil || !t.offCentre() {
+		if t, err = r.measure(ctx, q); err != nil || !t.offCentre() && !t.cancels() {
 			break
 		}
 	}
@@ -97,7 +150,7 @@ func (r *run) pass(ctx context.Context, p *plan) (*total, error) {
 		}
 	}
 	for i := range p.Partitions {
-		if r.Shards == 0 || int(i) == r.Shard {
+		if p.shards == 0 || int(i) == r.Shard {
 			tasks = append(tasks, &proto.Task{Kind: &proto.Task_Sum{Sum: &proto.Sum{Plan: p.Plan, Partition: i, Inputs: inputs}}})
 		}
 	}
@@ -116,14 +169,19 @@ func (r *run) runTasks(ctx context.Context, p *plan, tasks []*proto.Task) ([]*pr
 	if err != nil || at < 0 {
 		return results, err
 	} else if stale := results[at].StaleSource; stale != nil {
-		return nil, factorise.StaleError{Source: *stale}
+		return nil, staleError{p.Sources[*stale]}
+	} else if results[at].Fanout {
+		return nil, errFanout
 	}
-	category := int(results[at].GetCrowdedCategory())
-	term := p.allTerms()[slices.IndexFunc(p.terms, func(t design.Term) bool { return t.Categorical() && t.Index == category })]
-	if term.Doubt != "" {
-		return nil, misread(term.Name, term.Doubt)
+	name := p.Categories[results[at].GetCrowdedCategory()]
+	for _, term := range p.allTerms() {
+		for _, f := range term.Factors {
+			if f.Name == name && f.Doubt != "" {
+				return nil, misread(name, f.Doubt)
+			}
+		}
 	}
-	return nil, fmt.Errorf("%s is a category with over %d levels in the join, which is the limit; leave it out of the formula, or group its levels", term.Name, design.MaxColumns)
+	return nil, fmt.Errorf("%s is a category with over %d levels in the join, which is the limit; leave it out of the formula, or group its levels", name, design.MaxLevels)
 }
 
 func misread(name, doubt string) error {

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,7 +17,19 @@ type tables struct {
 	na        []string
 	sharded   bool
 	describe  func(*proto.Task) (*proto.Source, error)
-	described map[string]*proto.Source
+	derive    func(*query.Subquery) (*proto.Source, error)
+	described map[string]*proto.Source // By name, or a subquery's text.
+}
+
+func (t *tables) Derive(q *query.Subquery) (*proto.Source, error) {
+	if t.described[q.Text] == nil {
+		source, err := t.derive(q)
+		if err != nil {
+			return nil, err
+		}
+		t.described[q.Text] = source
+	}
+	return t.described[q.Text], nil
 }
 
 func (t *tables) Inspect(name string) (*proto.Source, error) {
@@ -63,6 +76,19 @@ func (t *tables) survey(source *proto.Source, columns []uint32) error {
 		t.described[t.nameOf(source)] = surveyed
 	}
 	return err
+}
+
+// errRedescribed means that a table has a new description, so that its join must be parsed again.
+var errRedescribed = errors.New("a table's description has changed")
+
+// number gives a source a column that numbers its rows.
+func (t *tables) number(source *proto.Source) error {
+	numbered, err := t.describe(&proto.Task{Kind: &proto.Task_Survey{Survey: &proto.Survey{Source: source, Number: true}}})
+	if err != nil {
+		return err
+	}
+	t.described[t.nameOf(source)] = numbered
+	return errRedescribed
 }
 
 // settle surveys the tables in which a join names a column whose type is a

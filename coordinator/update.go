@@ -3,7 +3,6 @@ package coordinator
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/ring"
@@ -20,9 +19,9 @@ type Description struct {
 // Describe checks a job for a fit, and describes its tables.
 func Describe(ctx context.Context, job Job) (*Description, error) {
 	return do(ctx, job, func(r *run) (*Description, error) {
-		p, err := r.plan()
+		q, err := r.prepare(r.From, r.Where, r.ask)
 		if err == nil {
-			err = p.checkLabel()
+			err = q.checkLabel()
 		}
 		return &Description{r.From, r.tables.described}, err
 	})
@@ -56,11 +55,14 @@ func FitCofactor(ctx context.Context, job Job, c *ring.Cofactor) (*Result, error
 			return nil, err
 		}
 		t.cofactor = c
-		result, err := t.fit(ctx, job.Formula)
+		if err := job.checkFit(t.plan); err != nil {
+			return nil, err
+		}
+		result, err := t.fit(ctx, job)
 		if err == nil {
-			bare := &Result{Model: result.Model}
-			bare.warn(Table{})
-			result.Tables, result.Warnings = nil, slices.Clone(bare.Warnings)
+			result.Warnings = nil
+			result.conclude(t)
+			result.Tables = nil
 		}
 		return result, err
 	})

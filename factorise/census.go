@@ -31,7 +31,7 @@ func (c census) add(other census) {
 func AddCensus(total, part *proto.Census) {
 	total.Read, total.Filtered = total.Read+part.Read, total.Filtered+part.Filtered
 	total.Missing, total.Used = total.Missing+part.Missing, total.Used+part.Used
-	total.Joinable += part.Joinable
+	total.Joinable, total.Widened = total.Joinable+part.Joinable, total.Widened+part.Widened
 	total.MissingByTerm = memory.Extend(total.MissingByTerm, len(part.MissingByTerm))
 	for t, n := range part.MissingByTerm {
 		total.MissingByTerm[t] += n

@@ -1,5 +1,5 @@
-// Package factorise computes the cofactor of an acyclic join in time linear in
-// its tables, however many rows the join has.
+// Package factorise computes sums over a join without building it. If the join is
+// acyclic, the time is linear in its tables, however many rows it has.
 //
 // The tables form a join tree. All but the root are held in memory. Going up,
 // each tells its parent, for each key, how many joined rows lie below and their
@@ -7,10 +7,16 @@
 // the rest of the join. Given one row of a node, the parts of the join beyond its
 // different neighbours are independent, so a sum of products over the join is a
 // weighted sum of products of means. Only vectors travel, never matrices.
+//
+// Whatever is not an acyclic inner join is made one by steps that widen a node's
+// rows: see [widener]. Sums of a higher degree, by groups, or in other semirings
+// go up the same tree as views: see [view].
 package factorise
 
 import (
 	"context"
+	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
@@ -20,6 +26,7 @@ import (
 	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/internal/parallel"
 	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/ring"
 	"github.com/cofactor/cofactor/table"
 )
@@ -40,6 +47,8 @@ type Part struct {
 	Replicated bool
 	// Progress is told of each further share of the rows read, from any goroutine.
 	Progress func(share float64)
+
+	padding bool // It is the row that a LEFT JOIN adds.
 }
 
 // Limits bound what an evaluation uses.
@@ -64,16 +73,31 @@ type evaluation[T kernel.Real] struct {
 	nodes  []*node[T]
 	owners []*node[T]       // Of each number.
 	texts  *keys.Dictionary // Every text key of the held tables.
+	// higher is set if views need the numbers.
+	higher bool
+	guards sync.Map // Of functions that return *lists, by what they list.
 }
 
 func newEvaluation[T kernel.Real](plan *proto.Plan, inputs []Input, limits Limits) *evaluation[T] {
 	e := &evaluation[T]{Limits: limits, plan: plan, owners: make([]*node[T], len(plan.Numbers)), texts: keys.NewDictionary()}
+	e.higher = len(plan.Products) > 0 || plan.Tilt != nil || plan.By != nil
+	var lookups []*query.Lookup
+	for _, lookup := range plan.Lookups {
+		lookups = append(lookups, &query.Lookup{Lookup: lookup})
+	}
 	for i, described := range plan.Scans {
-		s := &scan[T]{Scan: described, parts: inputs[i], census: newCensus(), pilots: make([]float64, len(described.Numbers)), piloted: make(chan struct{})}
-		copy(s.pilots, described.Pilots)
-		e.scans = append(e.scans, s)
+		e.scans = append(e.scans, newScan[T](described, inputs[i], lookups))
 	}
 	e.nodes = newTree(plan, e.scans)
+	for _, n := range e.nodes {
+		if n.Bag {
+			n.scan = newScan[T](&proto.Scan{Keys: []*proto.Key{{}}}, nil, nil)
+			n.scan.dictionaries = []*keys.Dictionary{nil}
+		}
+		if n.Computed != nil {
+			n.computed = newScan[T](n.Computed, nil, lookups)
+		}
+	}
 	for _, n := range e.nodes {
 		for _, number := range n.Numbers {
 			e.owners[number] = n
@@ -83,18 +107,23 @@ func newEvaluation[T kernel.Real](plan *proto.Plan, inputs []Input, limits Limit
 }
 
 func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
-	if err := e.hold(ctx); err != nil {
+	moments, err := e.newMoments()
+	if err != nil {
 		return nil, err
 	}
-	if err := e.up(ctx, e.nodes[0]); err != nil {
+	aggregates, err := e.newAggregates()
+	if err == nil {
+		err = e.ascend(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
-	var all []*visitor[T]
+	var all, roots []*visitor[T]
 	partial, pilots := &proto.Partial{}, make([]float64, len(e.owners))
 	for i, n := range e.nodes {
 		census, visit := newCensus(), e.revisit
 		census.own.Joinable = n.joinable
-		if i == 0 {
+		if i == 0 && !n.Bag {
 			visit = e.stream
 		}
 		visitors, err := visit(ctx, n, census)
@@ -108,10 +137,12 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 		for _, v := range visitors {
 			census.add(v.census)
 		}
-		for j, number := range n.Numbers {
-			pilots[number] = n.scan.pilots[j]
+		for j, pilot := range slices.Concat(n.scan.pilots, n.Computed.GetPilots()) {
+			pilots[n.Numbers[j]] = pilot
 		}
-		all = append(all, visitors...)
+		if all = append(all, visitors...); i == 0 {
+			roots = visitors
+		}
 		partial.Own, partial.Replicated = append(partial.Own, census.own), append(partial.Replicated, census.replicated)
 	}
 	cofactor := ring.Zero(pilots)
@@ -119,8 +150,20 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 	for _, v := range all {
 		v.finish(cofactor)
 	}
-	partial.Cofactor = cofactor.Encode()
+	for _, v := range roots {
+		v.multiplier.flush()
+		partial.Totals = append(partial.Totals, v.totals(aggregates)...)
+	}
+	moments.finish(partial, cofactor, roots)
 	return partial, nil
+}
+
+// ascend does all that comes before the root.
+func (e *evaluation[T]) ascend(ctx context.Context) error {
+	if err := e.hold(ctx); err != nil {
+		return err
+	}
+	return e.up(ctx, e.nodes[0])
 }
 
 // lanes returns how many visitors share so many rows of a node. Each has its own
@@ -129,6 +172,9 @@ func (e *evaluation[T]) lanes(n *node[T], rows float64) int {
 	sums, most := 1.0, 1
 	for _, arm := range n.arms {
 		sums, most = sums+float64(arm.index.Len()*kernel.Pad(1+arm.above)), max(most, arm.index.Len())
+	}
+	if n.Bag { // Its few rows are only where the work starts.
+		rows = max(rows, float64(most)*float64(e.Threads))
 	}
 	size := float64(len(memory.Cast[byte](make([]T, 1))))
 	return int(max(1, min(float64(e.Threads), rows/(8*blockRows), 1+rows/float64(2*most), float64(e.Memory)/4/size/sums)))
@@ -146,9 +192,13 @@ func (e *evaluation[T]) stream(ctx context.Context, n *node[T], _ census) ([]*vi
 		}
 	}
 	return visitors, parallel.Do(ctx, len(lanes), e.Threads, func(ctx context.Context, i int) error {
-		l, v := lanes[i], e.newVisitor(n, lanes[i].levels())
+		l := lanes[i]
+		v, err := e.newVisitor(n, l.dictionaries())
+		if err != nil {
+			return err
+		}
 		visitors[i], v.coders = v, l.coders
-		if err := l.run(ctx, v.visit); err != nil {
+		if err := l.run(ctx, func(b *block[T]) error { return v.take(ctx, b) }); err != nil {
 			return err
 		}
 		v.census.own.Joinable = v.census.own.Used
@@ -170,16 +220,19 @@ func (e *evaluation[T]) revisit(ctx context.Context, n *node[T], census census) 
 	census.replicated.UsedRows = marks
 	visitors := make([]*visitor[T], e.lanes(n, float64(rows)))
 	return visitors, parallel.Do(ctx, len(visitors), e.Threads, func(ctx context.Context, i int) error {
-		v := e.newVisitor(n, n.scan.levels)
+		v, err := e.newVisitor(n, n.scan.dictionaries)
+		if err != nil {
+			return err
+		}
 		visitors[i] = v
 		from, to := table.Whole.Sub(i, len(visitors)).Range(int64(len(blocks)))
 		for k := from; k < to; k++ {
 			if err := ctx.Err(); err != nil {
 				return err
-			} else if err := v.visit(blocks[k]); err != nil {
+			} else if err := v.take(ctx, blocks[k]); err != nil {
 				return err
 			} else if blocks[k].origin.Replicated {
-				markUsed(marks[starts[k]:starts[k+1]], blocks[k], v.rows)
+				markUsed(marks[starts[k]:starts[k+1]], blocks[k], v.used)
 			}
 		}
 		return v.checkLevels()
@@ -197,6 +250,9 @@ func markUsed[T kernel.Real](marks []byte, b *block[T], rows []int32) {
 		at += b.weight(row)
 	}
 }
+
+// cancelled stands for signed weights that sum to zero, so that their other sums survive as means.
+const cancelled = 0x1p-300
 
 // tell turns what the visitors summed for each of n's arms into its message from above.
 func (e *evaluation[T]) tell(ctx context.Context, n *node[T], visitors []*visitor[T]) error {
@@ -218,6 +274,11 @@ func (e *evaluation[T]) tell(ctx context.Context, n *node[T], visitors []*visito
 					kernel.Add(total.Data, part.Data[from*stride:to*stride])
 				}
 				total.Column(outside, 0, 0)
+				for k := 0; k < len(outside) && e.plan.Scored != nil; k++ {
+					if row := total.Row(k); vacant(row[:1]) && !vacant(row[:1+arm.above]) {
+						outside[k] = kernel.From[T](dd.From(cancelled))
+					}
+				}
 				if kernel.Average(total, outside); arm.counts != nil {
 					kernel.Div(outside, arm.counts[from:])
 				}

@@ -28,10 +28,10 @@ type folder[T kernel.Real] struct {
 	ids     []int32
 }
 
-func newFolder[T kernel.Real](from *origin, words, numbers int) *folder[T] {
+func newFolder[T kernel.Real](from *origin, words, numbers int, allowed bool) *folder[T] {
 	expected, width := from.Rows/float64(from.Lanes), (numbers+1)*(numbers+2)/2
 	f := &folder[T]{origin: from, numbers: numbers, limit: expected / 2 * float64(1+words+numbers) / float64(1+words+width)}
-	if numbers <= foldedNumbers && expected >= 4*blockRows {
+	if allowed && numbers <= foldedNumbers && expected >= 4*blockRows {
 		f.groups, f.moments, f.z = keys.NewIndex(words, int(f.limit)), newSums[T](0, width), kernel.NewRows[T](blockRows, width)
 		for range width {
 			f.columns = append(f.columns, constant[T](1))
@@ -81,7 +81,8 @@ func (f *folder[T]) flush() {
 		return
 	}
 	moments, minus, product := f.moments.total(), constant[T](-1), make([]T, blockRows)
-	b := block[T]{origin: f.origin, numbers: make([][]T, len(f.columns)-1)}
+	columns := make([][]T, len(f.columns)-1)
+	b := block[T]{origin: f.origin, numbers: columns[:f.numbers], spread: columns[f.numbers:]}
 	for from := 0; from < f.groups.Len(); from += blockRows {
 		b.rows = min(blockRows, f.groups.Len()-from)
 		b.words = memory.Extend(b.words, len(f.groups.Tuple(0)))
@@ -90,15 +91,15 @@ func (f *folder[T]) flush() {
 		}
 		b.counts, product = memory.Resize(b.counts, b.rows), product[:b.rows]
 		moments.Column(b.counts, from, 0)
-		for j := range b.numbers {
-			b.numbers[j] = memory.Resize(b.numbers[j], b.rows)
-			moments.Column(b.numbers[j], from, 1+j)
-			kernel.Div(b.numbers[j], b.counts)
+		for j := range columns {
+			columns[j] = memory.Resize(columns[j], b.rows)
+			moments.Column(columns[j], from, 1+j)
+			kernel.Div(columns[j], b.counts)
 		}
 		eachProduct(f.numbers, func(i, j, place int) {
 			kernel.Mul(product, b.numbers[i], b.numbers[j])
 			kernel.Mul(product, product, minus)
-			kernel.Add(b.numbers[f.numbers+place], product)
+			kernel.Add(b.spread[place], product)
 		})
 		f.keep(&b)
 	}

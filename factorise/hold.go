@@ -6,6 +6,7 @@ import (
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
 	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/table"
 )
 
@@ -21,6 +22,9 @@ type holding[T kernel.Real] struct {
 func (e *evaluation[T]) hold(ctx context.Context) error {
 	var holdings []holding[T]
 	for _, s := range e.scans {
+		if s.Padded {
+			s.parts = append(s.parts, padding(s.parts[0].Source.Describe()))
+		}
 		for _, part := range s.parts {
 			for i := 0; i < part.Lanes && s != e.nodes[0].scan; i++ {
 				texts := keys.NewDictionary()
@@ -34,7 +38,8 @@ func (e *evaluation[T]) hold(ctx context.Context) error {
 	}
 	err := parallel.Do(ctx, len(holdings), e.Threads, func(ctx context.Context, i int) error {
 		h := &holdings[i]
-		h.folder = newFolder[T](h.origin, len(h.coders), len(h.Numbers))
+		// A fold keeps moments of the second degree, in which no row has a weight.
+		h.folder = newFolder[T](h.origin, len(h.coders), len(h.Numbers), len(h.Factors) == 0 && (len(h.Numbers) == 0 || !e.higher))
 		defer h.folder.flush()
 		return h.run(ctx, h.folder.add)
 	})
@@ -53,27 +58,32 @@ func (e *evaluation[T]) merge(h holding[T]) {
 	renumber := func(c int, ids []int64) {
 		for _, b := range blocks {
 			for i, word := range b.words[c] {
-				b.words[c][i] = ids[word]
+				if word != query.Absent {
+					b.words[c][i] = ids[word]
+				}
 			}
 		}
 	}
+	var joined []int64
 	if e.texts.Len() == 0 {
 		e.texts = h.texts
 	} else {
-		ids := e.texts.Absorb(h.texts)
-		for k, key := range s.Keys {
-			if table.Coded(key.Type) {
-				renumber(k, ids)
-			}
-		}
+		joined = e.texts.Absorb(h.texts)
 	}
+	own := h.dictionaries()
 	if h.first {
-		s.levels = h.levels()
-	} else {
-		for c, levels := range h.levels() {
-			renumber(len(s.Keys)+c, s.levels[c].Absorb(levels))
+		s.dictionaries = own
+	}
+	for c, dictionary := range own {
+		if c < len(s.Keys) && !table.Coded(s.Keys[c].Type) {
+			continue
+		} else if dictionary == nil && joined != nil {
+			renumber(c, joined)
+		} else if dictionary != nil && !h.first {
+			renumber(c, s.dictionaries[c].Absorb(dictionary))
 		}
 	}
-	s.blocks = append(s.blocks, blocks...)
-	AddCensus(s.census.of(h.origin.Part), &h.sieve.census)
+	if s.blocks = append(s.blocks, blocks...); !h.origin.padding {
+		AddCensus(s.census.of(h.origin.Part), &h.sieve.census)
+	}
 }

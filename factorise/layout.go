@@ -28,6 +28,15 @@ type node[T kernel.Real] struct {
 	arms   []*node[T] // Its children: narrow before wide, and those with categories last.
 	// The edge's key, as places among its own scan's keys and among its parent's.
 	key, parentKey []int
+	// If the parent carries its values, the place there of the variable that numbers its keys; else -1.
+	given int
+
+	computed *scan[T]
+	steps    []step
+	// The places among its factors of those that weigh its rows.
+	weights []int
+	// Places among its categories: those in the matrix, and then the helpers.
+	modelled, helpers []int
 
 	below      []int // The numbers in its subtree, in the order of means.
 	categories int   // How many categories are in its subtree.
@@ -43,6 +52,9 @@ type node[T kernel.Real] struct {
 	means    kernel.Rows[T]
 	profiles *profiles[T]
 	joinable int64
+	// What spells each column of words.
+	dictionaries []*keys.Dictionary
+	views        []*view[T]
 
 	// Sent down: the same for the rest of the join.
 	outside []T
@@ -53,7 +65,19 @@ type node[T kernel.Real] struct {
 func newTree[T kernel.Real](plan *proto.Plan, scans []*scan[T]) []*node[T] {
 	nodes := make([]*node[T], len(plan.Nodes))
 	for i, described := range plan.Nodes {
-		n := &node[T]{Node: described, place: i, scan: scans[described.Scan]}
+		n := &node[T]{Node: described, place: i, scan: scans[described.Scan], given: -1}
+		for c, category := range n.Categories {
+			if int(category) < modelled(plan) {
+				n.modelled = append(n.modelled, c)
+			} else {
+				n.helpers = append(n.helpers, c)
+			}
+		}
+		for f, factor := range n.Factors {
+			if slices.Contains(plan.Weights, factor) {
+				n.weights = append(n.weights, f)
+			}
+		}
 		if nodes[i] = n; i == 0 {
 			continue
 		}
@@ -69,7 +93,7 @@ func newTree[T kernel.Real](plan *proto.Plan, scans []*scan[T]) []*node[T] {
 		slices.SortStableFunc(n.arms, func(a, b *node[T]) int {
 			return cmp.Or(min(a.categories, 1)-min(b.categories, 1), len(a.below)-len(b.below))
 		})
-		n.below, n.categories = n.own(), len(n.Categories)
+		n.below, n.categories = n.own(), len(n.modelled)
 		for _, arm := range n.arms {
 			n.below, n.categories = append(n.below, arm.below...), n.categories+arm.categories
 		}
@@ -77,6 +101,9 @@ func newTree[T kernel.Real](plan *proto.Plan, scans []*scan[T]) []*node[T] {
 	nodes[0].lay(nil, 0)
 	return nodes
 }
+
+// modelled returns how many of a plan's categories are not helpers.
+func modelled(plan *proto.Plan) int { return len(plan.Categories) - int(plan.HelperCategories) }
 
 func (n *node[T]) own() []int {
 	own := make([]int, len(n.Numbers))
@@ -97,7 +124,7 @@ func (n *node[T]) lay(heard []int, rank int) int {
 		n.layout = append(n.layout, number)
 	}
 	n.gathered = max(0, len(n.arms)-1)
-	if len(n.Categories) > 0 || len(n.sources()) > 1 {
+	if len(n.modelled) > 0 || len(n.sources()) > 1 {
 		n.gathered = len(n.arms)
 	}
 	starts := make([]int, len(n.arms))
@@ -125,7 +152,7 @@ func (n *node[T]) lay(heard []int, rank int) int {
 type source struct{ own, arm int }
 
 func (n *node[T]) sources() (sources []source) {
-	for c := range n.Categories {
+	for _, c := range n.modelled {
 		sources = append(sources, source{c, -1})
 	}
 	for a, arm := range n.arms {
@@ -134,4 +161,18 @@ func (n *node[T]) sources() (sources []source) {
 		}
 	}
 	return sources
+}
+
+// supplies reports whether a category's levels come from a source.
+func (n *node[T]) supplies(s source, category uint32) bool {
+	if s.arm < 0 {
+		return n.Categories[s.own] == category
+	}
+	arm := n.arms[s.arm]
+	return slices.ContainsFunc(arm.sources(), func(s source) bool { return arm.supplies(s, category) })
+}
+
+// joining returns those of some places among the variables that are the scan's keys, and join.
+func (n *node[T]) joining(places []int) []int {
+	return slices.DeleteFunc(slices.Clone(places), func(k int) bool { return k >= len(n.scan.Keys) || n.scan.Keys[k].Private })
 }

@@ -14,6 +14,7 @@ type link[T kernel.Real] struct {
 	key       []int
 	index     *keys.Index
 	counts    []T  // Nil if all are one.
+	given     int  // If not negative, the column of words that holds the ids.
 	gaps      bool // Some counts may be zero.
 	ids       []int32
 	misses    int // Blocks that had a row it lacks.
@@ -48,7 +49,7 @@ func newMatcher[T kernel.Real](n *node[T], width, at, arms int) *matcher[T] {
 	}
 	m := &matcher[T]{node: n, ones: constant[T](1), z: kernel.NewRows[T](blockRows, kernel.GramStride(width))}
 	for _, arm := range n.arms {
-		m.links = append(m.links, link[T]{neighbour: arm.place, key: arm.parentKey, index: arm.index, counts: arm.counts})
+		m.links = append(m.links, link[T]{neighbour: arm.place, key: arm.parentKey, index: arm.index, counts: arm.counts, given: arm.given})
 	}
 	return m
 }
@@ -68,6 +69,10 @@ func (m *matcher[T]) match(b *block[T]) *block[T] {
 	for i := range m.links {
 		l := &m.links[i]
 		l.ids = memory.Resize(l.ids, b.rows)
+		if l.given >= 0 {
+			narrow(l.ids, b.words[l.given])
+			continue
+		}
 		l.index.Lookup(l.ids, m.keyOf(b, l.key))
 		if l.gaps {
 			var zero T
@@ -88,16 +93,22 @@ func (m *matcher[T]) match(b *block[T]) *block[T] {
 		b = m.picker.pick(b, m.rows)
 	}
 	m.weights = b.counts
+	weigh := func(by []T) {
+		m.product = memory.Resize(m.product, b.rows)
+		kernel.Mul(m.product, m.w(b), by)
+		m.weights = m.product
+	}
+	for _, f := range m.node.weights {
+		weigh(b.factors[f])
+	}
 	for i := range m.links {
 		l := &m.links[i]
 		if m.rows != nil {
-			l.ids = pick(l.ids, l.ids, m.rows)
+			l.ids = kernel.Pick(l.ids, l.ids, m.rows)
 		}
 		if l.counts != nil {
-			m.part = pick(m.part, l.counts, l.ids)
-			m.product = memory.Resize(m.product, b.rows)
-			kernel.Mul(m.product, m.w(b), m.part)
-			m.weights = m.product
+			m.part = kernel.Pick(m.part, l.counts, l.ids)
+			weigh(m.part)
 		}
 	}
 	return b
@@ -134,7 +145,7 @@ func (m *matcher[T]) pack(b *block[T], one bool) int {
 	if m.columns = m.columns[:0]; one {
 		m.columns = append(m.columns, m.ones)
 	}
-	m.columns = append(m.columns, b.numbers[:len(m.node.Numbers)]...)
+	m.columns = append(m.columns, b.numbers...)
 	kernel.Pack(m.z, m.columns, b.rows)
 	return len(m.columns)
 }
@@ -154,7 +165,7 @@ func (m *matcher[T]) profileOf(b *block[T], s source, buffer *[]int64) []int64 {
 	if s.arm < 0 {
 		return b.words[len(m.node.Variables)+s.own]
 	}
-	*buffer = pick(*buffer, m.node.arms[s.arm].profiles.of, m.links[s.arm].ids)
+	*buffer = kernel.Pick(*buffer, m.node.arms[s.arm].profiles.of, m.links[s.arm].ids)
 	return *buffer
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
 	"github.com/cofactor/cofactor/internal/memory"
@@ -19,16 +20,23 @@ import (
 // A scan is a table as the join sees it. Nodes that see a table alike share one.
 type scan[T kernel.Real] struct {
 	*proto.Scan
-	parts  Input
-	census census
+	parts   Input
+	census  census
+	lookups []*query.Lookup
 
 	// The first lane sets the pilots, and the others wait for it.
 	pilots  []float64
 	piloted chan struct{}
 
 	// Of a held scan.
-	blocks []*block[T]
-	levels []*keys.Dictionary
+	blocks       []*block[T]
+	dictionaries []*keys.Dictionary
+}
+
+func newScan[T kernel.Real](described *proto.Scan, parts Input, lookups []*query.Lookup) *scan[T] {
+	s := &scan[T]{Scan: described, parts: parts, lookups: lookups, census: newCensus(), pilots: make([]float64, len(described.Numbers)), piloted: make(chan struct{})}
+	copy(s.pilots, described.Pilots)
+	return s
 }
 
 // A lane reads one split of a scan as blocks.
@@ -40,14 +48,14 @@ type lane[T kernel.Real] struct {
 	sieve  sieve
 
 	program *query.Program
-	filter  query.Evaluator
-	// The keys, the categories and the numbers, and their values in this batch.
+	filters []query.Evaluator
+	// The keys, the categories, the numbers and the factors, and their values in this batch.
 	columns []query.Evaluator
 	vectors []*table.Vector
 	rounded []query.Evaluator // For each key, its floats if they may have lost digits.
 	row     int64             // The first of this batch.
 
-	coders []coder
+	coders []*query.Coder
 	block  block[T]
 	rows   []int32
 	floats []float64
@@ -56,32 +64,40 @@ type lane[T kernel.Real] struct {
 // newLane returns lane i of n over a part. It numbers text keys by texts, to which it adds unless that is closed.
 func (s *scan[T]) newLane(part *Part, i, n int, texts *keys.Dictionary, closed bool) (*lane[T], error) {
 	described := part.Source.Describe()
-	l := &lane[T]{scan: s, first: i == 0 && part == s.parts[0], lanes: n, origin: &origin{part, part.Split.Sub(i, n)}, program: query.NewProgram(described)}
+	l := &lane[T]{scan: s, first: i == 0 && part == s.parts[0], lanes: n, origin: &origin{part, part.Split.Sub(i, n)}, program: query.NewProgram(described, s.lookups...)}
 	var errs []error
 	add := func(e query.Evaluator, err error) { l.columns, errs = append(l.columns, e), append(errs, err) }
 	l.rounded = make([]query.Evaluator, len(s.Keys))
 	for k, key := range s.Keys {
+		coder := &query.Coder{Dictionary: texts, Closed: closed, Optional: key.Optional}
+		if key.Private {
+			coder.Dictionary, coder.Closed = keys.NewDictionary(), false
+		}
+		if l.coders = append(l.coders, coder); key.Expression != "" {
+			add(l.program.As(key.Expression, key.Type))
+			continue
+		}
 		add(l.program.Key(int(key.Column), key.Type), nil)
-		l.coders = append(l.coders, coder{dictionary: texts, closed: closed})
 		if column := described.Columns[key.Column]; column.Type == table.Float && column.Rounded {
 			l.rounded[k] = l.program.Key(int(key.Column), table.Float)
 		}
 	}
 	for _, text := range s.Categories {
 		add(l.program.Value(text))
-		l.coders = append(l.coders, coder{dictionary: keys.NewDictionary(), levels: keys.NewIndex(1, 0)})
+		l.coders = append(l.coders, query.NewCategoryCoder())
 	}
-	for _, text := range s.Numbers {
+	for _, text := range slices.Concat(s.Numbers, s.Factors) {
 		add(l.program.Number(text))
 	}
-	if s.Filter != "" {
-		var err error
-		l.filter, err = l.program.Condition(s.Filter)
-		errs = append(errs, err)
+	for i, text := range []string{s.Filter, s.On} {
+		if text != "" && (i == 0 || !part.padding) {
+			filter, err := l.program.Condition(text)
+			l.filters, errs = append(l.filters, filter), append(errs, err)
+		}
 	}
 	l.vectors = make([]*table.Vector, len(l.columns))
-	l.block = block[T]{origin: l.origin, numbers: make([][]T, len(s.Numbers))}
-	l.sieve.census.MissingByTerm = make([]int64, len(s.Numbers)+len(s.Categories))
+	l.block = block[T]{origin: l.origin, numbers: make([][]T, len(s.Numbers)), factors: make([][]T, len(s.Factors))}
+	l.sieve.census.MissingByTerm = make([]int64, len(l.columns)-len(s.Keys))
 	return l, errors.Join(errs...)
 }
 
@@ -92,12 +108,15 @@ func Requests(source table.Source, described *proto.Scan) ([]table.Request, erro
 	return l.program.Requests(), err
 }
 
-// levels returns the dictionary of each category.
-func (l *lane[T]) levels() (levels []*keys.Dictionary) {
-	for _, c := range l.coders[len(l.Keys):] {
-		levels = append(levels, c.dictionary)
+// dictionaries returns what spells each column of words. It is nil for a key that joins.
+func (l *lane[T]) dictionaries() []*keys.Dictionary {
+	dictionaries := make([]*keys.Dictionary, len(l.coders))
+	for c, coder := range l.coders {
+		if c >= len(l.Keys) || l.Keys[c].Private {
+			dictionaries[c] = coder.Dictionary
+		}
 	}
-	return levels
+	return dictionaries
 }
 
 // run hands each block to emit, which must not keep or change it.
@@ -106,39 +125,37 @@ func (l *lane[T]) run(ctx context.Context, emit func(*block[T]) error) error {
 	if l.first {
 		defer piloted()
 	}
-	step := blockRows
-	if len(l.columns) > 32 {
-		step /= 4
-	}
 	return Read(ctx, l.origin.Source, l.Source, l.origin.split, l.program, func(n int, share float64) error {
-		for c, column := range l.columns {
-			l.vectors[c] = column()
-		}
 		keep := l.sift(n)
 		if l.first && l.row == 0 {
 			l.choosePilots(keep, n)
 			piloted()
-		}
-		if err := l.checkKeys(keep); err != nil {
-			return err
 		}
 		select {
 		case <-l.piloted:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		for from := 0; from < n; from += step {
-			if err := l.cut(keep, from, min(n, from+step), emit); err != nil {
-				return err
-			}
-		}
-		l.row += int64(n)
-		l.origin.Progress(share / float64(l.lanes))
-		return nil
+		defer l.origin.Progress(share / float64(l.lanes))
+		return l.deliver(keep, n, emit)
 	})
 }
 
-func (l *lane[T]) numbers() []*table.Vector { return l.vectors[len(l.coders):] }
+// deliver emits the kept rows of this batch.
+func (l *lane[T]) deliver(keep table.Bitmap, n int, emit func(*block[T]) error) error {
+	step := blockRows
+	if len(l.columns) > 32 {
+		step /= 4
+	}
+	err := l.checkKeys(keep)
+	for from := 0; from < n && err == nil; from += step {
+		err = l.cut(keep, from, min(n, from+step), emit)
+	}
+	l.row += int64(n)
+	return err
+}
+
+func (l *lane[T]) numbers() []*table.Vector { return l.vectors[len(l.coders):][:len(l.Numbers)] }
 
 // choosePilots takes each number's median over a few rows: kept ones if it can.
 // Being a value of the column, it turns a constant into exactly zero.
@@ -166,6 +183,15 @@ func (l *lane[T]) choosePilots(keep table.Bitmap, n int) {
 // checkKeys refuses a key that is too long for the float that it was read as.
 func (l *lane[T]) checkKeys(keep table.Bitmap) error {
 	for k, floats := range l.rounded {
+		if v := l.vectors[k]; l.Keys[k].Optional && v.Type == table.Int {
+			if least, _ := kernel.Range(v.Ints); least == query.Absent {
+				for i, x := range v.Ints {
+					if x == query.Absent && v.Valid.Has(i) && keep.Has(i) {
+						return fmt.Errorf("%s: %d is too small to group by, or to use across tables", l.origin.locate(l.row+int64(i)), x)
+					}
+				}
+			}
+		}
 		if floats == nil {
 			continue
 		}
@@ -197,7 +223,7 @@ func (l *lane[T]) cut(keep table.Bitmap, from, to int, emit func(*block[T]) erro
 	var terms, places []int64
 	for row := from; row < to; row++ {
 		term := slices.IndexFunc(l.vectors[len(l.Keys):], func(v *table.Vector) bool {
-			return v.Type == table.Float && !kernel.Finite(v.Floats[row:row+1])
+			return v.Type == table.Float && v.Valid.Has(row) && !kernel.Finite(v.Floats[row:row+1])
 		})
 		if keep.Has(row) && term < 0 {
 			sound = append(sound, int32(row))
@@ -207,7 +233,7 @@ func (l *lane[T]) cut(keep table.Bitmap, from, to int, emit func(*block[T]) erro
 	}
 	l.fill(from, to, faulty)
 	l.block.words, l.block.faulty = append(l.block.words, terms, places), true
-	for _, column := range l.block.numbers {
+	for _, column := range slices.Concat(l.block.numbers, l.block.factors) {
 		clear(column)
 	}
 	if err := emit(&l.block); err != nil || sound == nil {
@@ -226,14 +252,34 @@ func (l *lane[T]) fill(from, to int, rows []int32) bool {
 	}
 	for c := range l.coders {
 		v := l.vectors[c]
-		b.words = append(b.words, l.coders[c].code(v, from, to, rows))
+		b.words = append(b.words, l.coders[c].Code(v, from, to, rows))
 		if c >= len(l.Keys) && v.Type == table.Float {
-			finite = kernel.Finite(choose(&l.floats, v.Floats, from, to, rows)) && finite
+			finite = kernel.Finite(kernel.Choose(&l.floats, v.Floats, from, to, rows)) && finite
 		}
 	}
 	for j, v := range l.numbers() {
 		b.numbers[j] = memory.Resize(b.numbers[j], b.rows)
-		finite = kernel.Shift(b.numbers[j], choose(&l.floats, v.Floats, from, to, rows), l.pilots[j]) && finite
+		finite = kernel.Shift(b.numbers[j], kernel.Choose(&l.floats, v.Floats, from, to, rows), l.pilots[j]) && finite
+	}
+	for j, v := range l.vectors[len(l.coders)+len(l.Numbers):] {
+		b.factors[j] = memory.Resize(b.factors[j], b.rows)
+		values := kernel.Choose(&l.floats, v.Floats, from, to, rows)
+		sound := kernel.Shift(b.factors[j], values, 0)
+		if l.Gaps && v.Valid != nil {
+			sound = true
+			for i, x := range values {
+				row := from + i
+				if rows != nil {
+					row = int(rows[i])
+				}
+				if v.Valid.Has(row) {
+					sound = sound && x-x == 0
+				} else {
+					b.factors[j][i] = kernel.From[T](dd.From(math.NaN()))
+				}
+			}
+		}
+		finite = finite && sound
 	}
 	return finite
 }

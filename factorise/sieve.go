@@ -39,13 +39,19 @@ func (s *sieve) lacking(valid table.Bitmap) int64 {
 	return int64(s.keep.Count(s.rows) - s.scratch.Count(s.rows))
 }
 
-// sift returns the rows of this batch that pass the filter and miss no value.
+// sift evaluates this batch, and returns the rows that pass the filters and miss no value.
 func (l *lane[T]) sift(n int) table.Bitmap {
-	s, keys, terms := &l.sieve, l.vectors[:len(l.Keys)], l.vectors[len(l.Keys):]
+	for c, column := range l.columns {
+		l.vectors[c] = column()
+	}
+	s, terms := &l.sieve, l.vectors[len(l.Keys):]
+	if l.Gaps {
+		terms = terms[:len(terms)-len(l.Factors)]
+	}
 	s.rows, s.keep = n, nil
 	s.census.Read += int64(n)
-	if l.filter != nil {
-		v := l.filter()
+	for _, filter := range l.filters {
+		v := filter()
 		s.scratch = s.scratch.Full(n)
 		for i, x := range v.Ints {
 			s.scratch[i>>3] &^= byte(^x&1) << (i & 7)
@@ -58,8 +64,10 @@ func (l *lane[T]) sift(n int) table.Bitmap {
 	for _, v := range terms {
 		s.census.Missing += s.require(v.Valid)
 	}
-	for _, v := range keys {
-		s.require(v.Valid)
+	for k, key := range l.Keys {
+		if !key.Optional {
+			s.require(l.vectors[k].Valid)
+		}
 	}
 	return s.keep
 }

@@ -1,6 +1,8 @@
 package factorise
 
 import (
+	"slices"
+
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
@@ -65,4 +67,15 @@ func widen(dst []int64, ids []int32) []int64 {
 		dst[i] = int64(id)
 	}
 	return dst
+}
+
+// narrow undoes widen.
+func narrow(ids []int32, words []int64) {
+	kernel.Narrow(memory.Cast[byte](ids), words[:len(ids)], 0, 4)
+}
+
+// vacant reports whether some sums are all zero.
+func vacant[T kernel.Real](sums []T) bool {
+	var zero T
+	return !slices.ContainsFunc(sums, func(x T) bool { return x != zero })
 }

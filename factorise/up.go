@@ -2,6 +2,7 @@ package factorise
 
 import (
 	"context"
+	"slices"
 
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
@@ -9,23 +10,32 @@ import (
 	"github.com/cofactor/cofactor/internal/parallel"
 )
 
-// up makes the messages of every node below n, from the leaves.
+// up makes the messages of every node below n, from the leaves, and then n's steps.
 func (e *evaluation[T]) up(ctx context.Context, n *node[T]) error {
-	return parallel.Do(ctx, len(n.arms), e.Threads, func(ctx context.Context, i int) error {
+	err := parallel.Do(ctx, len(n.arms), e.Threads, func(ctx context.Context, i int) error {
 		if err := e.up(ctx, n.arms[i]); err != nil {
 			return err
 		}
 		return e.summarise(ctx, n.arms[i])
 	})
+	if err != nil {
+		return err
+	}
+	return e.prepare(ctx, n)
 }
 
 // summarise makes n's message to its parent from those of its arms.
 func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
+	w, err := e.newWidener(n, n.scan.dictionaries)
+	if err != nil {
+		return err
+	}
 	m, rows := newMatcher(n, len(n.Numbers), len(n.Numbers), len(n.arms)), 0
 	var box keys.Box
 	for _, b := range n.scan.blocks {
-		box.Cover(m.keyOf(b, n.key), b.rows)
-		rows += b.rows
+		if rows += b.rows; !slices.ContainsFunc(n.key, func(k int) bool { return k >= len(n.scan.Keys) }) {
+			box.Cover(m.keyOf(b, n.key), b.rows)
+		}
 	}
 	n.index = keys.NewIndex(len(n.key), rows)
 	n.index.Reserve(box, rows)
@@ -33,7 +43,7 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 
 	// Profiles serve only to pair this subtree's categories with others.
 	var sources []source
-	if n.categories < len(e.plan.Categories) {
+	if n.categories < modelled(e.plan) {
 		sources = n.sources()
 	}
 	tallies := make([]*tally[T], len(sources))
@@ -43,12 +53,10 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 	totals := newSums[T](0, len(n.below))
 	var ids []int32
 	var words, profiles []int64
-	for _, b := range n.scan.blocks {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	multiplier := newMultiplier(n)
+	add := func(b *block[T]) error {
 		if b = m.match(b); b.rows == 0 {
-			continue
+			return ctx.Err()
 		}
 		n.joinable += int64(b.total())
 		ids = memory.Resize(ids, b.rows)
@@ -64,7 +72,16 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 			words = widen(words, ids)
 			tallies[i].add(words, m.profileOf(b, s, &profiles), m.w(b))
 		}
+		multiplier.add(b, m.links, ids)
+		return ctx.Err()
 	}
+	for _, b := range n.scan.blocks {
+		if err := w.widen(ctx, b, add); err != nil {
+			return err
+		}
+	}
+	n.dictionaries = w.dictionaries
+	multiplier.send(n.index.Len())
 	if n.averaged {
 		n.means = totals.total()
 		kernel.Average(n.means, n.counts)

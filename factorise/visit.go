@@ -1,6 +1,7 @@
 package factorise
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/cofactor/cofactor/internal/keys"
 	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/ring"
 	"github.com/cofactor/cofactor/table"
 )
@@ -17,9 +19,10 @@ import (
 type visitor[T kernel.Real] struct {
 	*matcher[T]
 	*evaluation[T]
-	census census
-	levels []*keys.Dictionary // Of the node's own categories.
-	coders []coder            // Of the root's keys, to spell those that the job does not know.
+	census     census
+	widener    *widener[T]
+	multiplier *multiplier[T] // At the root.
+	coders     []*query.Coder // Of the root's keys, to spell those that the job does not know.
 
 	gram      *kernel.Gram[T]
 	spread    *sums[T] // The covariances within folded rows.
@@ -29,33 +32,74 @@ type visitor[T kernel.Real] struct {
 	crossings []*crossing[T]
 	byLevels  *tally[T]
 
+	// Of the latest block that was taken: the rows that are in the join, or nil if all are.
+	used              []int32
 	blocks            int
 	ids               []int32
 	profiles, buffers [][]int64
 	products          kernel.Rows[T]
 }
 
-func (e *evaluation[T]) newVisitor(n *node[T], levels []*keys.Dictionary) *visitor[T] {
+func (e *evaluation[T]) newVisitor(n *node[T], dictionaries []*keys.Dictionary) (*visitor[T], error) {
+	w, err := e.newWidener(n, dictionaries)
+	if err != nil {
+		return nil, err
+	}
 	own, width := len(n.Numbers), 1+len(n.layout)
 	m := newMatcher(n, 1+own+n.heard.Stride, 1+own+n.above, n.gathered)
-	v := &visitor[T]{matcher: m, evaluation: e, census: newCensus(), levels: levels, sources: n.sources(), byLevels: newTally[T]()}
+	v := &visitor[T]{matcher: m, evaluation: e, census: newCensus(), widener: w, sources: n.sources(), byLevels: newTally[T]()}
 	v.unmatched, v.gram = v.noteUnmatched, kernel.NewGram[T](1+own, 1+own+n.above)
-	if n.parent != nil {
-		v.links = append(v.links, link[T]{neighbour: n.parent.place, key: n.key, index: n.index, counts: n.outside, gaps: true})
+	if w.unmatched = v.noteUnmatched; n.parent != nil {
+		v.links = append(v.links, link[T]{neighbour: n.parent.place, key: n.key, index: n.index, counts: n.outside, gaps: true, given: -1})
+	} else {
+		v.multiplier = newMultiplier(n)
 	}
 	for _, arm := range n.arms {
 		v.down = append(v.down, newSums[T](arm.index.Len()+1, 1+arm.above))
 	}
-	for range n.Categories {
-		v.byLevel = append(v.byLevel, newSums[T](0, width))
+	v.byLevel = make([]*sums[T], len(n.Categories))
+	for _, c := range n.modelled {
+		v.byLevel[c] = newSums[T](0, width)
+	}
+	for _, c := range n.helpers {
+		v.byLevel[c] = newSums[T](0, 1)
 	}
 	v.profiles, v.buffers = make([][]int64, len(v.sources)), make([][]int64, len(v.sources))
 	for b, second := range v.sources {
 		for a, first := range v.sources[:b] {
-			v.crossings = append(v.crossings, &crossing[T]{a, b, e.profilesOf(n, first), e.profilesOf(n, second), newTally[T](), newTally[T]()})
+			if scored := e.plan.Scored; scored == nil || n.supplies(first, *scored) || n.supplies(second, *scored) {
+				v.crossings = append(v.crossings, &crossing[T]{a, b, e.profilesOf(n, first), e.profilesOf(n, second), newTally[T](), newTally[T]()})
+			}
 		}
 	}
-	return v
+	return v, nil
+}
+
+// take visits the rows that a block of the node's scan makes, and finds which of its own are used.
+func (v *visitor[T]) take(ctx context.Context, b *block[T]) error {
+	w := v.widener
+	v.used = append(v.used[:0], -1)[:0]
+	err := w.widen(ctx, b, func(wide *block[T]) error {
+		err := v.visit(wide)
+		switch {
+		case w.idle():
+			if v.used = append(v.used, v.rows...); v.rows == nil {
+				v.used = nil
+			}
+		case !v.node.Bag:
+			v.used = w.trace(v.used, v.rows)
+		}
+		return err
+	})
+	v.census.own.Widened = w.made
+	if v.used != nil && !w.idle() && !slices.IsSorted(v.used) {
+		slices.Sort(v.used)
+		v.used = slices.Compact(v.used)
+	}
+	if !b.origin.Replicated && !b.origin.padding {
+		v.census.own.Used += int64(b.among(v.used))
+	}
+	return err
 }
 
 func (v *visitor[T]) visit(b *block[T]) error {
@@ -65,22 +109,22 @@ func (v *visitor[T]) visit(b *block[T]) error {
 	} else if b.faulty {
 		return v.fault(b)
 	}
-	if !b.origin.Replicated {
-		v.census.own.Used += int64(b.total())
+	if v.multiplier != nil {
+		v.multiplier.add(b, v.links, nil)
 	}
 	at, w := v.pack(b, true), v.w(b)
 	if n.above > 0 {
 		kernel.Gather(v.z, at, n.heard, v.links[len(n.arms)].ids)
 	}
 	v.gather(at+n.above, n.gathered)
-	if len(n.Numbers) > 0 || n.parent == nil {
+	if (len(n.Numbers) > 0 || n.parent == nil) && v.plan.Scored == nil {
 		v.gram.Add(v.z, v.weights, b.rows)
 	}
 	for i, down := range v.down {
 		down.add(v.links[i].ids, v.z, w)
 	}
 	v.ids = memory.Resize(v.ids, b.rows)
-	if products := b.numbers[len(n.Numbers):]; len(products) > 0 {
+	if products := b.spread; len(products) > 0 {
 		if v.spread == nil {
 			v.spread, v.products = newSums[T](1, len(products)), kernel.NewRows[T](blockRows, len(products))
 		}
@@ -93,9 +137,7 @@ func (v *visitor[T]) visit(b *block[T]) error {
 
 func (v *visitor[T]) visitLevels(b *block[T], w []T) error {
 	for c, sums := range v.byLevel {
-		for i, code := range b.words[len(v.node.Variables)+c] {
-			v.ids[i] = int32(code)
-		}
+		narrow(v.ids, b.words[len(v.node.Variables)+c])
 		_, highest := kernel.Span(v.ids)
 		sums.reserve(int(highest) + 1)
 		sums.add(v.ids, v.z, w)
@@ -123,13 +165,16 @@ func (v *visitor[T]) visitLevels(b *block[T], w []T) error {
 func (v *visitor[T]) checkLevels() error {
 	for c, sums := range v.byLevel {
 		var zero T
-		levels := 0
+		levels, limit := 0, int(v.plan.MaxLevels[v.node.Categories[c]])
+		if sums.Len() <= limit {
+			continue
+		}
 		for code := range sums.Len() {
 			if sums.Row(code)[0] != zero {
 				levels++
 			}
 		}
-		if levels > int(v.plan.MaxLevels) {
+		if levels > limit {
 			return LevelsError{int(v.node.Categories[c])}
 		}
 	}
@@ -143,32 +188,50 @@ func (LevelsError) Error() string { return "a category has too many levels" }
 
 func (v *visitor[T]) fault(b *block[T]) error {
 	n, term, row := v.node, int(b.words[len(b.words)-2][0]), b.words[len(b.words)-1][0]
-	var name string
-	if term < len(n.Categories) {
-		name = v.plan.Categories[n.Categories[term]]
-	} else {
-		name = v.plan.Numbers[n.Numbers[term-len(n.Categories)]]
+	var names []string
+	var categories, numbers, factors int
+	for _, s := range []*proto.Scan{n.scan.Scan, n.Computed} {
+		for range s.GetCategories() {
+			names, categories = append(names, v.plan.Categories[n.Categories[categories]]+" is"), categories+1
+		}
+		for range s.GetNumbers() {
+			names, numbers = append(names, v.plan.Numbers[n.Numbers[numbers]]+" is"), numbers+1
+		}
+		for range s.GetFactors() {
+			name := v.plan.Factors[n.Factors[factors]] + " is"
+			if slices.Contains(n.weights, factors) {
+				name = "the weight " + name + " negative,"
+			}
+			names, factors = append(names, name), factors+1
+		}
 	}
-	return fmt.Errorf("%s: %s is infinite or undefined; change the term, or leave such rows out with --where", b.origin.locate(row), name)
+	var place string
+	if row >= 0 {
+		place = b.origin.locate(row)
+	} else {
+		place = v.widener.describe(b)
+	}
+	return fmt.Errorf("%s: %s infinite or undefined; change the term, or leave such rows out with --where", place, names[term])
 }
 
 // noteUnmatched takes examples from the first few blocks that have any.
 func (v *visitor[T]) noteUnmatched(l *link[T], b *block[T]) {
-	if l.misses++; l.misses > examples {
+	if l.misses++; l.misses > examples || b.origin.padding || v.node.Bag {
 		return
 	}
+	key := v.node.joining(l.key)
 	var seen [][]int64
 	for row := 0; row < b.rows && len(seen) < examples; row++ {
 		if l.ids[row] >= 0 {
 			continue
 		}
 		var words []int64
-		for _, k := range l.key {
+		for _, k := range key {
 			words = append(words, b.words[k][row])
 		}
 		if !slices.ContainsFunc(seen, func(old []int64) bool { return slices.Equal(old, words) }) {
 			seen = append(seen, words)
-			noteUnmatched(v.census.of(b.origin.Part), &proto.Unmatched{Neighbour: uint32(l.neighbour), Key: v.spell(l.key, words)})
+			noteUnmatched(v.census.of(b.origin.Part), &proto.Unmatched{Neighbour: uint32(l.neighbour), Key: v.spell(key, words)})
 		}
 	}
 }
@@ -177,10 +240,12 @@ func (v *visitor[T]) spell(key []int, words []int64) []string {
 	spelt := make([]string, len(key))
 	for i, k := range key {
 		switch t, word := v.node.scan.Keys[k].Type, words[i]; {
+		case word == query.Absent && v.node.scan.Keys[k].Optional:
+			spelt[i] = "NULL"
 		case !table.Coded(t):
 			spelt[i] = table.Spell(t, word)
 		case word < 0:
-			spelt[i] = fmt.Sprintf("%.60q", v.coders[k].strings.At(int(-1-word)))
+			spelt[i] = fmt.Sprintf("%.60q", v.coders[k].Unknown(word))
 		default:
 			spelt[i] = fmt.Sprintf("%.60q", v.texts.At(int(word)))
 		}
@@ -204,21 +269,29 @@ func (v *visitor[T]) finish(c *ring.Cofactor) {
 	}
 	if v.spread != nil {
 		spread := v.spread.total().Row(0)
-		eachProduct(own, func(i, j, place int) { c.AddMoment(1+n.layout[i], 1+n.layout[j], kernel.Wide(spread[place])) })
+		eachProduct(len(n.scan.Numbers), func(i, j, place int) { c.AddMoment(1+n.layout[i], 1+n.layout[j], kernel.Wide(spread[place])) })
 	}
+	places := make([][]int, len(v.plan.Categories)) // Of each category's codes in c.
 	for k, sums := range v.byLevel {
-		total := sums.total()
+		total, width := sums.total(), 1+len(n.layout)
+		if slices.Contains(n.helpers, k) {
+			width = 1
+		}
+		var codes []int
 		for code := range total.Len() {
-			row := total.Row(code)
-			count := kernel.Wide(row[0])
-			if count.Hi == 0 {
-				continue
+			if !vacant(total.Row(code)[:width]) {
+				codes = append(codes, code)
 			}
-			l := c.Level(int(n.Categories[k]), string(v.levels[k].At(code)))
-			level := c.Levels[l].Sums
-			c.AddPair(l, l, count)
-			level[0] = level[0].Add(count)
-			for j, number := range n.layout {
+		}
+		category, spellings := int(n.Categories[k]), v.widener.dictionaries[len(n.Variables)+k]
+		places[category] = slices.Repeat([]int{-1}, total.Len())
+		c.ReservePairs(len(codes))
+		for i, l := range c.Places(category, len(codes), func(i int) []byte { return spellings.At(codes[i]) }) {
+			row, level := total.Row(codes[i]), c.Levels[l].Sums
+			places[category][codes[i]] = l
+			c.AddPair(l, l, kernel.Wide(row[0]))
+			level[0] = level[0].Add(kernel.Wide(row[0]))
+			for j, number := range n.layout[:width-1] {
 				if number >= 0 {
 					level[1+number] = level[1+number].Add(kernel.Wide(row[1+j]))
 				}
@@ -228,27 +301,41 @@ func (v *visitor[T]) finish(c *ring.Cofactor) {
 	for _, crossing := range v.crossings {
 		crossing.drain(v.byLevels)
 	}
-	places := map[int64]int{}
+	place := func(level int64) int {
+		code, category := int(level)/len(places), int(level)%len(places)
+		for len(places[category]) <= code {
+			places[category] = append(places[category], -1)
+		}
+		if places[category][code] < 0 {
+			places[category][code] = c.Level(category, string(v.spellings(category).At(code)))
+		}
+		return places[category][code]
+	}
+	c.ReservePairs(len(v.byLevels.sums))
 	for id, count := range v.byLevels.sums {
 		pair := v.byLevels.pairs.Tuple(id)
-		for _, level := range pair {
-			if _, ok := places[level]; !ok {
-				places[level] = c.Level(v.nameOf(level))
-			}
-		}
-		c.AddPair(places[pair[0]], places[pair[1]], kernel.Wide(count))
+		c.AddPair(place(pair[0]), place(pair[1]), kernel.Wide(count))
 	}
 }
 
-// nameOf returns the category and value of a level, as profiles number them.
-func (v *visitor[T]) nameOf(level int64) (category int, value string) {
-	code, category := int(level)/len(v.plan.Categories), int(level)%len(v.plan.Categories)
+// spellings returns the dictionary of a category's codes, as this visitor meets them.
+func (v *visitor[T]) spellings(category int) *keys.Dictionary {
+	return v.dictionary(func(n *node[T]) int {
+		if k := slices.Index(n.Categories, uint32(category)); k >= 0 {
+			return len(n.Variables) + k
+		}
+		return -1
+	})
+}
+
+// dictionary returns that of the first column of words that find finds in a node.
+func (v *visitor[T]) dictionary(find func(*node[T]) int) *keys.Dictionary {
 	for _, n := range v.nodes {
-		if k := slices.Index(n.Categories, uint32(category)); k >= 0 && n == v.node {
-			value = string(v.levels[k].At(code))
-		} else if k >= 0 {
-			value = string(n.scan.levels[k].At(code))
+		if c := find(n); c >= 0 && n == v.node {
+			return v.widener.dictionaries[c]
+		} else if c >= 0 {
+			return n.dictionaries[c]
 		}
 	}
-	return category, value
+	return nil
 }

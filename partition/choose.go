@@ -47,7 +47,13 @@ func Runs(source *proto.Source, workers int, held float64) int {
 // HeldBytes estimates the memory that a scan takes if it is held, and no two of
 // its rows have the same keys.
 func HeldBytes(source *proto.Source, scan *proto.Scan) float64 {
-	return float64(source.Rows) * float64(48+16*(len(scan.Keys)+len(scan.Numbers)+len(scan.Categories)))
+	return float64(source.Rows) * float64(48+16*(len(scan.Keys)+len(scan.Numbers)+len(scan.Categories)+len(scan.Factors)))
+}
+
+// Divided returns the node whose rows are always divided: the streamed one, or
+// if a bag is streamed, the first table under it.
+func Divided(plan *proto.Plan) *proto.Node {
+	return plan.Nodes[slices.IndexFunc(plan.Nodes, func(n *proto.Node) bool { return !n.Bag })]
 }
 
 // Choose divides a plan in which each node has a scan of its own, and returns
@@ -57,14 +63,23 @@ func Choose(plan *proto.Plan, mode Mode, cluster *proto.Size) (reason string) {
 		scan := plan.Scans[n.Scan]
 		return HeldBytes(plan.Sources[scan.Source], scan)
 	}
-	root, held := plan.Nodes[0], 0.0
+	// Only columns that tables are joined on can be hashed. They are a scan's first keys.
+	joined := func(n *proto.Node) []uint32 {
+		keys := plan.Scans[n.Scan].Keys
+		return n.Variables[:slices.IndexFunc(append(slices.Clip(keys), nil), func(k *proto.Key) bool { return k == nil || k.Expression != "" })]
+	}
+	has := func(n *proto.Node, variables []uint32) bool {
+		return !slices.ContainsFunc(variables, func(v uint32) bool { return !slices.Contains(joined(n), v) })
+	}
+	root, held := Divided(plan), 0.0
+	others := slices.DeleteFunc(slices.Clone(plan.Nodes), func(n *proto.Node) bool { return n.Bag || n == root })
 	var key []uint32 // The one that divides the most.
 	divided := 0.0
-	for _, n := range plan.Nodes[1:] {
+	for _, n := range others {
 		held += size(n)
-		shared := slices.DeleteFunc(slices.Clone(n.Variables), func(v uint32) bool { return !slices.Contains(root.Variables, v) })
+		shared := slices.DeleteFunc(slices.Clone(joined(n)), func(v uint32) bool { return !slices.Contains(joined(root), v) })
 		total := 0.0
-		for _, other := range plan.Nodes[1:] {
+		for _, other := range others {
 			if len(shared) > 0 && has(other, shared) {
 				total += size(other)
 			}
@@ -98,16 +113,12 @@ func Choose(plan *proto.Plan, mode Mode, cluster *proto.Size) (reason string) {
 		partitions = max(partitions, 2*workers) // Uneven partitions then even out.
 	}
 	plan.Partitioning, plan.Partitions = proto.Partitioning_PARTITIONING_HASH, uint32(partitions)
-	for _, n := range plan.Nodes {
-		for k, v := range n.Variables {
+	for _, n := range append(others, root) {
+		for k, v := range joined(n) {
 			plan.Scans[n.Scan].Keys[k].Hashed = has(n, key) && slices.Contains(key, v)
 		}
 	}
 	return reason
-}
-
-func has(n *proto.Node, variables []uint32) bool {
-	return !slices.ContainsFunc(variables, func(v uint32) bool { return !slices.Contains(n.Variables, v) })
 }
 
 // TaskBytes estimates the memory that one of a plan's sums takes.
@@ -117,7 +128,7 @@ func TaskBytes(plan *proto.Plan) (bytes float64) {
 		if Hashed(scan) {
 			held /= float64(plan.Partitions)
 		}
-		if s != int(plan.Nodes[0].Scan) {
+		if s != int(plan.Nodes[0].Scan) || plan.Nodes[0].Bag {
 			bytes += held
 		}
 	}

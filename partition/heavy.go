@@ -20,7 +20,7 @@ const (
 // worth spreading: those with enough of the streamed rows to hold up their
 // partition, and so few matches that every partition can take them.
 func Heavy(ctx context.Context, plan *proto.Plan, open func(*proto.Source) table.Source) ([]uint64, error) {
-	root, partitions := int(plan.Nodes[0].Scan), float64(plan.Partitions)
+	root, partitions := int(Divided(plan).Scan), float64(plan.Partitions)
 	streamed, err := sample(ctx, plan, root, open)
 	least := float64(plan.Sources[plan.Scans[root].Source].Rows) * max(0.25/partitions, 0.005)
 	maps.DeleteFunc(streamed, func(_ uint64, rows float64) bool { return rows < least })

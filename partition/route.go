@@ -106,7 +106,7 @@ func (r *router) sort() {
 	for b := range buckets {
 		buckets[b] = buckets[b][:0]
 	}
-	streamed := r.scan == int(r.plan.Nodes[0].Scan)
+	streamed := r.scan == int(Divided(r.plan).Scan)
 	for row, hash := range r.hashes {
 		b, _ := bits.Mul64(hash, uint64(partitions))
 		if len(heavy) > 0 && slices.Contains(heavy, hash) {

@@ -19,7 +19,7 @@ type Fetcher func(ctx context.Context, output *proto.Output, bucket int, run tab
 // Share returns the rows of one of a plan's scans that belong to a task.
 func Share(ctx context.Context, task *proto.Sum, scan int, source table.Source, fetch Fetcher) factorise.Input {
 	plan, partitions := task.Plan, int(task.Plan.Partitions)
-	rows, streamed := float64(source.Describe().Rows), scan == int(plan.Nodes[0].Scan)
+	rows, streamed := float64(source.Describe().Rows), scan == int(Divided(plan).Scan)
 	part := &factorise.Part{Source: source, Split: table.Whole, Rows: rows / float64(partitions), Lanes: int(plan.Scans[scan].Lanes)}
 	switch {
 	case Hashed(plan.Scans[scan]):

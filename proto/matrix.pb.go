@@ -33,6 +33,7 @@ type Matrix struct {
 	// Which of the plan's partitions it holds, if not all.
 	Shard         *uint32  `protobuf:"varint,6,opt,name=shard,proto3,oneof" json:"shard,omitempty"`
 	Partial       *Partial `protobuf:"bytes,7,opt,name=partial,proto3" json:"partial,omitempty"`
+	Weights       string   `protobuf:"bytes,8,opt,name=weights,proto3" json:"weights,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -116,12 +117,19 @@ func (x *Matrix) GetPartial() *Partial {
 	return nil
 }
 
+func (x *Matrix) GetWeights() string {
+	if x != nil {
+		return x.Weights
+	}
+	return ""
+}
+
 var File_matrix_proto protoreflect.FileDescriptor
 
 const file_matrix_proto_rawDesc = "" +
 	"\n" +
 	"\fmatrix.proto\x12\vcofactor.v1\x1a\rpartial.proto\x1a\n" +
-	"task.proto\"\xe0\x01\n" +
+	"task.proto\"\xfa\x01\n" +
 	"\x06Matrix\x12\x18\n" +
 	"\aformula\x18\x01 \x01(\tR\aformula\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\tR\x04from\x12\x14\n" +
@@ -129,7 +137,8 @@ const file_matrix_proto_rawDesc = "" +
 	"\x06tables\x18\x04 \x03(\tR\x06tables\x12%\n" +
 	"\x04plan\x18\x05 \x01(\v2\x11.cofactor.v1.PlanR\x04plan\x12\x19\n" +
 	"\x05shard\x18\x06 \x01(\rH\x00R\x05shard\x88\x01\x01\x12.\n" +
-	"\apartial\x18\a \x01(\v2\x14.cofactor.v1.PartialR\apartialB\b\n" +
+	"\apartial\x18\a \x01(\v2\x14.cofactor.v1.PartialR\apartial\x12\x18\n" +
+	"\aweights\x18\b \x01(\tR\aweightsB\b\n" +
 	"\x06_shardB)Z'github.com/cofactor/cofactor/protob\x06proto3"
 
 var (

@@ -28,7 +28,13 @@ type Partial struct {
 	// One for each node of the plan: of the rows that this partition alone has,
 	Own []*Census `protobuf:"bytes,2,rep,name=own,proto3" json:"own,omitempty"`
 	// and of those that every partition has.
-	Replicated    []*Census `protobuf:"bytes,3,rep,name=replicated,proto3" json:"replicated,omitempty"`
+	Replicated []*Census `protobuf:"bytes,3,rep,name=replicated,proto3" json:"replicated,omitempty"`
+	// For each tuple of the plan's categories by. With a tilt there is one even without them,
+	// and cofactor is of the nodes' own numbers and categories, untilted.
+	Groups []*Group  `protobuf:"bytes,4,rep,name=groups,proto3" json:"groups,omitempty"`
+	Totals []*Totals `protobuf:"bytes,5,rep,name=totals,proto3" json:"totals,omitempty"`
+	// The plan's outputs, as an inline table.
+	Rows          *Source `protobuf:"bytes,6,opt,name=rows,proto3" json:"rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -84,6 +90,142 @@ func (x *Partial) GetReplicated() []*Census {
 	return nil
 }
 
+func (x *Partial) GetGroups() []*Group {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Partial) GetTotals() []*Totals {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
+}
+
+func (x *Partial) GetRows() *Source {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+type Group struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Value         []byte                 `protobuf:"bytes,1,opt,name=value,proto3" json:"value,omitempty"`
+	Cofactor      *Cofactor              `protobuf:"bytes,2,opt,name=cofactor,proto3" json:"cofactor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Group) Reset() {
+	*x = Group{}
+	mi := &file_partial_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Group) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Group) ProtoMessage() {}
+
+func (x *Group) ProtoReflect() protoreflect.Message {
+	mi := &file_partial_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Group.ProtoReflect.Descriptor instead.
+func (*Group) Descriptor() ([]byte, []int) {
+	return file_partial_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Group) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+func (x *Group) GetCofactor() *Cofactor {
+	if x != nil {
+		return x.Cofactor
+	}
+	return nil
+}
+
+// Totals is part of the sums of some aggregates that have the same groups.
+type Totals struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	Aggregates []uint32               `protobuf:"varint,1,rep,packed,name=aggregates,proto3" json:"aggregates,omitempty"`
+	// An inline table with a row for each group.
+	Groups *Source `protobuf:"bytes,2,opt,name=groups,proto3" json:"groups,omitempty"`
+	// Double-doubles, aggregate after aggregate.
+	Values        []float64 `protobuf:"fixed64,3,rep,packed,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Totals) Reset() {
+	*x = Totals{}
+	mi := &file_partial_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Totals) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Totals) ProtoMessage() {}
+
+func (x *Totals) ProtoReflect() protoreflect.Message {
+	mi := &file_partial_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Totals.ProtoReflect.Descriptor instead.
+func (*Totals) Descriptor() ([]byte, []int) {
+	return file_partial_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Totals) GetAggregates() []uint32 {
+	if x != nil {
+		return x.Aggregates
+	}
+	return nil
+}
+
+func (x *Totals) GetGroups() *Source {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Totals) GetValues() []float64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 // A Cofactor is an element of the cofactor ring. A double-double is two
 // consecutive doubles.
 type Cofactor struct {
@@ -106,7 +248,7 @@ type Cofactor struct {
 
 func (x *Cofactor) Reset() {
 	*x = Cofactor{}
-	mi := &file_partial_proto_msgTypes[1]
+	mi := &file_partial_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -118,7 +260,7 @@ func (x *Cofactor) String() string {
 func (*Cofactor) ProtoMessage() {}
 
 func (x *Cofactor) ProtoReflect() protoreflect.Message {
-	mi := &file_partial_proto_msgTypes[1]
+	mi := &file_partial_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -131,7 +273,7 @@ func (x *Cofactor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cofactor.ProtoReflect.Descriptor instead.
 func (*Cofactor) Descriptor() ([]byte, []int) {
-	return file_partial_proto_rawDescGZIP(), []int{1}
+	return file_partial_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Cofactor) GetPrecise() bool {
@@ -202,7 +344,7 @@ type Level struct {
 
 func (x *Level) Reset() {
 	*x = Level{}
-	mi := &file_partial_proto_msgTypes[2]
+	mi := &file_partial_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -214,7 +356,7 @@ func (x *Level) String() string {
 func (*Level) ProtoMessage() {}
 
 func (x *Level) ProtoReflect() protoreflect.Message {
-	mi := &file_partial_proto_msgTypes[2]
+	mi := &file_partial_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -227,7 +369,7 @@ func (x *Level) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Level.ProtoReflect.Descriptor instead.
 func (*Level) Descriptor() ([]byte, []int) {
-	return file_partial_proto_rawDescGZIP(), []int{2}
+	return file_partial_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Level) GetCategory() uint32 {
@@ -261,19 +403,21 @@ type Census struct {
 	// In place of used, for replicated rows: a bit for each that is held.
 	UsedRows []byte `protobuf:"bytes,6,opt,name=used_rows,json=usedRows,proto3" json:"used_rows,omitempty"`
 	// Among the rows that passed the filter, how many lack each of the scan's
-	// categories, then each of its numbers.
+	// categories, numbers and factors, in that order.
 	MissingByTerm []int64      `protobuf:"varint,7,rep,packed,name=missing_by_term,json=missingByTerm,proto3" json:"missing_by_term,omitempty"`
 	Unmatched     []*Unmatched `protobuf:"bytes,8,rep,name=unmatched,proto3" json:"unmatched,omitempty"`
 	// The rows that join all of the table's children. The deepest table with none
 	// is where an empty join breaks.
-	Joinable      int64 `protobuf:"varint,9,opt,name=joinable,proto3" json:"joinable,omitempty"`
+	Joinable int64 `protobuf:"varint,9,opt,name=joinable,proto3" json:"joinable,omitempty"`
+	// The rows that its steps made of them.
+	Widened       int64 `protobuf:"varint,10,opt,name=widened,proto3" json:"widened,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Census) Reset() {
 	*x = Census{}
-	mi := &file_partial_proto_msgTypes[3]
+	mi := &file_partial_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -285,7 +429,7 @@ func (x *Census) String() string {
 func (*Census) ProtoMessage() {}
 
 func (x *Census) ProtoReflect() protoreflect.Message {
-	mi := &file_partial_proto_msgTypes[3]
+	mi := &file_partial_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -298,7 +442,7 @@ func (x *Census) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Census.ProtoReflect.Descriptor instead.
 func (*Census) Descriptor() ([]byte, []int) {
-	return file_partial_proto_rawDescGZIP(), []int{3}
+	return file_partial_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Census) GetRead() int64 {
@@ -357,6 +501,13 @@ func (x *Census) GetJoinable() int64 {
 	return 0
 }
 
+func (x *Census) GetWidened() int64 {
+	if x != nil {
+		return x.Widened
+	}
+	return 0
+}
+
 // Unmatched is an example of a key that found no usable row in a neighbour.
 type Unmatched struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -368,7 +519,7 @@ type Unmatched struct {
 
 func (x *Unmatched) Reset() {
 	*x = Unmatched{}
-	mi := &file_partial_proto_msgTypes[4]
+	mi := &file_partial_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +531,7 @@ func (x *Unmatched) String() string {
 func (*Unmatched) ProtoMessage() {}
 
 func (x *Unmatched) ProtoReflect() protoreflect.Message {
-	mi := &file_partial_proto_msgTypes[4]
+	mi := &file_partial_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +544,7 @@ func (x *Unmatched) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unmatched.ProtoReflect.Descriptor instead.
 func (*Unmatched) Descriptor() ([]byte, []int) {
-	return file_partial_proto_rawDescGZIP(), []int{4}
+	return file_partial_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Unmatched) GetNeighbour() uint32 {
@@ -414,13 +565,25 @@ var File_partial_proto protoreflect.FileDescriptor
 
 const file_partial_proto_rawDesc = "" +
 	"\n" +
-	"\rpartial.proto\x12\vcofactor.v1\"\x98\x01\n" +
+	"\rpartial.proto\x12\vcofactor.v1\x1a\fsource.proto\"\x9a\x02\n" +
 	"\aPartial\x121\n" +
 	"\bcofactor\x18\x01 \x01(\v2\x15.cofactor.v1.CofactorR\bcofactor\x12%\n" +
 	"\x03own\x18\x02 \x03(\v2\x13.cofactor.v1.CensusR\x03own\x123\n" +
 	"\n" +
 	"replicated\x18\x03 \x03(\v2\x13.cofactor.v1.CensusR\n" +
-	"replicated\"\xe5\x01\n" +
+	"replicated\x12*\n" +
+	"\x06groups\x18\x04 \x03(\v2\x12.cofactor.v1.GroupR\x06groups\x12+\n" +
+	"\x06totals\x18\x05 \x03(\v2\x13.cofactor.v1.TotalsR\x06totals\x12'\n" +
+	"\x04rows\x18\x06 \x01(\v2\x13.cofactor.v1.SourceR\x04rows\"P\n" +
+	"\x05Group\x12\x14\n" +
+	"\x05value\x18\x01 \x01(\fR\x05value\x121\n" +
+	"\bcofactor\x18\x02 \x01(\v2\x15.cofactor.v1.CofactorR\bcofactor\"m\n" +
+	"\x06Totals\x12\x1e\n" +
+	"\n" +
+	"aggregates\x18\x01 \x03(\rR\n" +
+	"aggregates\x12+\n" +
+	"\x06groups\x18\x02 \x01(\v2\x13.cofactor.v1.SourceR\x06groups\x12\x16\n" +
+	"\x06values\x18\x03 \x03(\x01R\x06values\"\xe5\x01\n" +
 	"\bCofactor\x12\x18\n" +
 	"\aprecise\x18\x01 \x01(\bR\aprecise\x12\x16\n" +
 	"\x06pilots\x18\x02 \x03(\x01R\x06pilots\x12\x18\n" +
@@ -434,7 +597,7 @@ const file_partial_proto_rawDesc = "" +
 	"\x05Level\x12\x1a\n" +
 	"\bcategory\x18\x01 \x01(\rR\bcategory\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\x12\x12\n" +
-	"\x04sums\x18\x03 \x03(\x01R\x04sums\"\xfd\x01\n" +
+	"\x04sums\x18\x03 \x03(\x01R\x04sums\"\x97\x02\n" +
 	"\x06Census\x12\x12\n" +
 	"\x04read\x18\x01 \x01(\x03R\x04read\x12\x1a\n" +
 	"\bfiltered\x18\x02 \x01(\x03R\bfiltered\x12\x18\n" +
@@ -443,7 +606,9 @@ const file_partial_proto_rawDesc = "" +
 	"\tused_rows\x18\x06 \x01(\fR\busedRows\x12&\n" +
 	"\x0fmissing_by_term\x18\a \x03(\x03R\rmissingByTerm\x124\n" +
 	"\tunmatched\x18\b \x03(\v2\x16.cofactor.v1.UnmatchedR\tunmatched\x12\x1a\n" +
-	"\bjoinable\x18\t \x01(\x03R\bjoinable\";\n" +
+	"\bjoinable\x18\t \x01(\x03R\bjoinable\x12\x18\n" +
+	"\awidened\x18\n" +
+	" \x01(\x03R\awidened\";\n" +
 	"\tUnmatched\x12\x1c\n" +
 	"\tneighbour\x18\x01 \x01(\rR\tneighbour\x12\x10\n" +
 	"\x03key\x18\x02 \x03(\tR\x03keyB)Z'github.com/cofactor/cofactor/protob\x06proto3"
@@ -460,25 +625,33 @@ func file_partial_proto_rawDescGZIP() []byte {
 	return file_partial_proto_rawDescData
 }
 
-var file_partial_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_partial_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_partial_proto_goTypes = []any{
 	(*Partial)(nil),   // 0: cofactor.v1.Partial
-	(*Cofactor)(nil),  // 1: cofactor.v1.Cofactor
-	(*Level)(nil),     // 2: cofactor.v1.Level
-	(*Census)(nil),    // 3: cofactor.v1.Census
-	(*Unmatched)(nil), // 4: cofactor.v1.Unmatched
+	(*Group)(nil),     // 1: cofactor.v1.Group
+	(*Totals)(nil),    // 2: cofactor.v1.Totals
+	(*Cofactor)(nil),  // 3: cofactor.v1.Cofactor
+	(*Level)(nil),     // 4: cofactor.v1.Level
+	(*Census)(nil),    // 5: cofactor.v1.Census
+	(*Unmatched)(nil), // 6: cofactor.v1.Unmatched
+	(*Source)(nil),    // 7: cofactor.v1.Source
 }
 var file_partial_proto_depIdxs = []int32{
-	1, // 0: cofactor.v1.Partial.cofactor:type_name -> cofactor.v1.Cofactor
-	3, // 1: cofactor.v1.Partial.own:type_name -> cofactor.v1.Census
-	3, // 2: cofactor.v1.Partial.replicated:type_name -> cofactor.v1.Census
-	2, // 3: cofactor.v1.Cofactor.levels:type_name -> cofactor.v1.Level
-	4, // 4: cofactor.v1.Census.unmatched:type_name -> cofactor.v1.Unmatched
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	3,  // 0: cofactor.v1.Partial.cofactor:type_name -> cofactor.v1.Cofactor
+	5,  // 1: cofactor.v1.Partial.own:type_name -> cofactor.v1.Census
+	5,  // 2: cofactor.v1.Partial.replicated:type_name -> cofactor.v1.Census
+	1,  // 3: cofactor.v1.Partial.groups:type_name -> cofactor.v1.Group
+	2,  // 4: cofactor.v1.Partial.totals:type_name -> cofactor.v1.Totals
+	7,  // 5: cofactor.v1.Partial.rows:type_name -> cofactor.v1.Source
+	3,  // 6: cofactor.v1.Group.cofactor:type_name -> cofactor.v1.Cofactor
+	7,  // 7: cofactor.v1.Totals.groups:type_name -> cofactor.v1.Source
+	4,  // 8: cofactor.v1.Cofactor.levels:type_name -> cofactor.v1.Level
+	6,  // 9: cofactor.v1.Census.unmatched:type_name -> cofactor.v1.Unmatched
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_partial_proto_init() }
@@ -486,13 +659,14 @@ func file_partial_proto_init() {
 	if File_partial_proto != nil {
 		return
 	}
+	file_source_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_partial_proto_rawDesc), len(file_partial_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

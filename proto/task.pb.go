@@ -264,9 +264,11 @@ func (x *Inspect) GetFingerprint() bool {
 
 // Survey reads some columns whole, and settles their types.
 type Survey struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Source        *Source                `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
-	Columns       []uint32               `protobuf:"varint,2,rep,packed,name=columns,proto3" json:"columns,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Source  *Source                `protobuf:"bytes,1,opt,name=source,proto3" json:"source,omitempty"`
+	Columns []uint32               `protobuf:"varint,2,rep,packed,name=columns,proto3" json:"columns,omitempty"`
+	// Instead, give the table a last column that numbers its rows.
+	Number        bool `protobuf:"varint,3,opt,name=number,proto3" json:"number,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -313,6 +315,13 @@ func (x *Survey) GetColumns() []uint32 {
 		return x.Columns
 	}
 	return nil
+}
+
+func (x *Survey) GetNumber() bool {
+	if x != nil {
+		return x.Number
+	}
+	return false
 }
 
 // Shuffle sorts a run of a hashed scan's rows by partition, and keeps them on the worker.
@@ -520,8 +529,10 @@ type Result struct {
 	StaleSource *uint32 `protobuf:"varint,4,opt,name=stale_source,json=staleSource,proto3,oneof" json:"stale_source,omitempty"`
 	// This category has more levels than the plan allows.
 	CrowdedCategory *uint32 `protobuf:"varint,5,opt,name=crowded_category,json=crowdedCategory,proto3,oneof" json:"crowded_category,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// A key has more values to carry than the plan hoped.
+	Fanout        bool `protobuf:"varint,6,opt,name=fanout,proto3" json:"fanout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
@@ -589,6 +600,13 @@ func (x *Result) GetCrowdedCategory() uint32 {
 	return 0
 }
 
+func (x *Result) GetFanout() bool {
+	if x != nil {
+		return x.Fanout
+	}
+	return false
+}
+
 type Plan struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Sources []*Source              `protobuf:"bytes,1,rep,name=sources,proto3" json:"sources,omitempty"`
@@ -600,13 +618,35 @@ type Plan struct {
 	Categories []string `protobuf:"bytes,5,rep,name=categories,proto3" json:"categories,omitempty"`
 	// Sum in double-double.
 	Precise bool `protobuf:"varint,6,opt,name=precise,proto3" json:"precise,omitempty"`
-	// The most levels that a category may have in the join.
-	MaxLevels    uint32       `protobuf:"varint,7,opt,name=max_levels,json=maxLevels,proto3" json:"max_levels,omitempty"`
+	// The most levels that each category may have in the join.
+	MaxLevels    []uint32     `protobuf:"varint,23,rep,packed,name=max_levels,json=maxLevels,proto3" json:"max_levels,omitempty"`
 	Partitioning Partitioning `protobuf:"varint,8,opt,name=partitioning,proto3,enum=cofactor.v1.Partitioning" json:"partitioning,omitempty"`
 	Partitions   uint32       `protobuf:"varint,9,opt,name=partitions,proto3" json:"partitions,omitempty"`
 	// The hashes of heavy keys. The streamed table's rows that have one are dealt
 	// to all partitions in turn, and the other tables' are replicated.
-	Heavy         []uint64 `protobuf:"fixed64,10,rep,packed,name=heavy,proto3" json:"heavy,omitempty"`
+	Heavy []uint64 `protobuf:"fixed64,10,rep,packed,name=heavy,proto3" json:"heavy,omitempty"`
+	// How many of the last numbers and categories only serve to make others. Such
+	// a category's levels are weighed, and nothing more.
+	HelperNumbers    uint32 `protobuf:"varint,11,opt,name=helper_numbers,json=helperNumbers,proto3" json:"helper_numbers,omitempty"`
+	HelperCategories uint32 `protobuf:"varint,12,opt,name=helper_categories,json=helperCategories,proto3" json:"helper_categories,omitempty"`
+	// The names of values that are multiplied as they are, with no pilot. As
+	// operands of a monomial, they are counted after the numbers.
+	Factors []string `protobuf:"bytes,13,rep,name=factors,proto3" json:"factors,omitempty"`
+	// The numbers and categories that no one node has.
+	Products []*Product `protobuf:"bytes,14,rep,name=products,proto3" json:"products,omitempty"`
+	// A joined row's weight is the product of these factors, and of the tilt if there is one.
+	Weights []uint32    `protobuf:"varint,15,rep,packed,name=weights,proto3" json:"weights,omitempty"`
+	Tilt    []*Monomial `protobuf:"bytes,16,rep,name=tilt,proto3" json:"tilt,omitempty"`
+	// With weights, the rows need not also be counted.
+	Uncounted bool `protobuf:"varint,22,opt,name=uncounted,proto3" json:"uncounted,omitempty"`
+	// With this category, only its levels' sums are wanted, and weights at the root may be negative.
+	Scored *uint32 `protobuf:"varint,17,opt,name=scored,proto3,oneof" json:"scored,omitempty"`
+	// With these categories, there is also a cofactor for each tuple of their levels.
+	By         []uint32     `protobuf:"varint,18,rep,packed,name=by,proto3" json:"by,omitempty"`
+	Aggregates []*Aggregate `protobuf:"bytes,19,rep,name=aggregates,proto3" json:"aggregates,omitempty"`
+	// The root's variables to write out, for each joined row, in place of any sums.
+	Outputs       []uint32  `protobuf:"varint,20,rep,packed,name=outputs,proto3" json:"outputs,omitempty"`
+	Lookups       []*Lookup `protobuf:"bytes,21,rep,name=lookups,proto3" json:"lookups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -683,11 +723,11 @@ func (x *Plan) GetPrecise() bool {
 	return false
 }
 
-func (x *Plan) GetMaxLevels() uint32 {
+func (x *Plan) GetMaxLevels() []uint32 {
 	if x != nil {
 		return x.MaxLevels
 	}
-	return 0
+	return nil
 }
 
 func (x *Plan) GetPartitioning() Partitioning {
@@ -711,6 +751,328 @@ func (x *Plan) GetHeavy() []uint64 {
 	return nil
 }
 
+func (x *Plan) GetHelperNumbers() uint32 {
+	if x != nil {
+		return x.HelperNumbers
+	}
+	return 0
+}
+
+func (x *Plan) GetHelperCategories() uint32 {
+	if x != nil {
+		return x.HelperCategories
+	}
+	return 0
+}
+
+func (x *Plan) GetFactors() []string {
+	if x != nil {
+		return x.Factors
+	}
+	return nil
+}
+
+func (x *Plan) GetProducts() []*Product {
+	if x != nil {
+		return x.Products
+	}
+	return nil
+}
+
+func (x *Plan) GetWeights() []uint32 {
+	if x != nil {
+		return x.Weights
+	}
+	return nil
+}
+
+func (x *Plan) GetTilt() []*Monomial {
+	if x != nil {
+		return x.Tilt
+	}
+	return nil
+}
+
+func (x *Plan) GetUncounted() bool {
+	if x != nil {
+		return x.Uncounted
+	}
+	return false
+}
+
+func (x *Plan) GetScored() uint32 {
+	if x != nil && x.Scored != nil {
+		return *x.Scored
+	}
+	return 0
+}
+
+func (x *Plan) GetBy() []uint32 {
+	if x != nil {
+		return x.By
+	}
+	return nil
+}
+
+func (x *Plan) GetAggregates() []*Aggregate {
+	if x != nil {
+		return x.Aggregates
+	}
+	return nil
+}
+
+func (x *Plan) GetOutputs() []uint32 {
+	if x != nil {
+		return x.Outputs
+	}
+	return nil
+}
+
+func (x *Plan) GetLookups() []*Lookup {
+	if x != nil {
+		return x.Lookups
+	}
+	return nil
+}
+
+// A Product is a polynomial in numbers, times the indicators of some categories' levels.
+type Product struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Among the plan's numbers or, if it has categories, among those.
+	Place         uint32      `protobuf:"varint,1,opt,name=place,proto3" json:"place,omitempty"`
+	Categories    []uint32    `protobuf:"varint,2,rep,packed,name=categories,proto3" json:"categories,omitempty"`
+	Polynomial    []*Monomial `protobuf:"bytes,3,rep,name=polynomial,proto3" json:"polynomial,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Product) Reset() {
+	*x = Product{}
+	mi := &file_task_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Product) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Product) ProtoMessage() {}
+
+func (x *Product) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Product.ProtoReflect.Descriptor instead.
+func (*Product) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Product) GetPlace() uint32 {
+	if x != nil {
+		return x.Place
+	}
+	return 0
+}
+
+func (x *Product) GetCategories() []uint32 {
+	if x != nil {
+		return x.Categories
+	}
+	return nil
+}
+
+func (x *Product) GetPolynomial() []*Monomial {
+	if x != nil {
+		return x.Polynomial
+	}
+	return nil
+}
+
+type Monomial struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Coefficient   float64                `protobuf:"fixed64,1,opt,name=coefficient,proto3" json:"coefficient,omitempty"`
+	Operands      []uint32               `protobuf:"varint,2,rep,packed,name=operands,proto3" json:"operands,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Monomial) Reset() {
+	*x = Monomial{}
+	mi := &file_task_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Monomial) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Monomial) ProtoMessage() {}
+
+func (x *Monomial) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Monomial.ProtoReflect.Descriptor instead.
+func (*Monomial) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Monomial) GetCoefficient() float64 {
+	if x != nil {
+		return x.Coefficient
+	}
+	return 0
+}
+
+func (x *Monomial) GetOperands() []uint32 {
+	if x != nil {
+		return x.Operands
+	}
+	return nil
+}
+
+// An Aggregate is a polynomial in factors, summed in a semiring for each value of some variables.
+type Aggregate struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Semiring      string                 `protobuf:"bytes,1,opt,name=semiring,proto3" json:"semiring,omitempty"`
+	Groups        []uint32               `protobuf:"varint,2,rep,packed,name=groups,proto3" json:"groups,omitempty"`
+	Polynomial    []*Monomial            `protobuf:"bytes,3,rep,name=polynomial,proto3" json:"polynomial,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Aggregate) Reset() {
+	*x = Aggregate{}
+	mi := &file_task_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Aggregate) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Aggregate) ProtoMessage() {}
+
+func (x *Aggregate) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Aggregate.ProtoReflect.Descriptor instead.
+func (*Aggregate) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Aggregate) GetSemiring() string {
+	if x != nil {
+		return x.Semiring
+	}
+	return ""
+}
+
+func (x *Aggregate) GetGroups() []uint32 {
+	if x != nil {
+		return x.Groups
+	}
+	return nil
+}
+
+func (x *Aggregate) GetPolynomial() []*Monomial {
+	if x != nil {
+		return x.Polynomial
+	}
+	return nil
+}
+
+// A Lookup gives numbers for the levels of a category, to the expressions' lookup function.
+type Lookup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The levels, end to end.
+	Text []byte   `protobuf:"bytes,1,opt,name=text,proto3" json:"text,omitempty"`
+	Ends []uint32 `protobuf:"varint,2,rep,packed,name=ends,proto3" json:"ends,omitempty"`
+	// Column after column, each with a value for every level and one for any other. A NaN is missing.
+	Values        []float64 `protobuf:"fixed64,3,rep,packed,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lookup) Reset() {
+	*x = Lookup{}
+	mi := &file_task_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lookup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lookup) ProtoMessage() {}
+
+func (x *Lookup) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lookup.ProtoReflect.Descriptor instead.
+func (*Lookup) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Lookup) GetText() []byte {
+	if x != nil {
+		return x.Text
+	}
+	return nil
+}
+
+func (x *Lookup) GetEnds() []uint32 {
+	if x != nil {
+		return x.Ends
+	}
+	return nil
+}
+
+func (x *Lookup) GetValues() []float64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 // A Scan turns a source into keys, numbers and categories. Expressions are in
 // the query language, over the source's columns.
 type Scan struct {
@@ -724,14 +1086,20 @@ type Scan struct {
 	Pilots     []float64 `protobuf:"fixed64,5,rep,packed,name=pilots,proto3" json:"pilots,omitempty"`
 	Categories []string  `protobuf:"bytes,6,rep,name=categories,proto3" json:"categories,omitempty"`
 	// How many ranges it is held or shuffled in. It fixes the order of those rows.
-	Lanes         uint32 `protobuf:"varint,7,opt,name=lanes,proto3" json:"lanes,omitempty"`
+	Lanes   uint32   `protobuf:"varint,7,opt,name=lanes,proto3" json:"lanes,omitempty"`
+	Factors []string `protobuf:"bytes,8,rep,name=factors,proto3" json:"factors,omitempty"`
+	// A row may miss a factor.
+	Gaps bool `protobuf:"varint,9,opt,name=gaps,proto3" json:"gaps,omitempty"`
+	// The right side of a LEFT JOIN gains a row with no values, which need not pass the condition on.
+	Padded        bool   `protobuf:"varint,10,opt,name=padded,proto3" json:"padded,omitempty"`
+	On            string `protobuf:"bytes,11,opt,name=on,proto3" json:"on,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Scan) Reset() {
 	*x = Scan{}
-	mi := &file_task_proto_msgTypes[8]
+	mi := &file_task_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +1111,7 @@ func (x *Scan) String() string {
 func (*Scan) ProtoMessage() {}
 
 func (x *Scan) ProtoReflect() protoreflect.Message {
-	mi := &file_task_proto_msgTypes[8]
+	mi := &file_task_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +1124,7 @@ func (x *Scan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Scan.ProtoReflect.Descriptor instead.
 func (*Scan) Descriptor() ([]byte, []int) {
-	return file_task_proto_rawDescGZIP(), []int{8}
+	return file_task_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Scan) GetSource() uint32 {
@@ -808,19 +1176,53 @@ func (x *Scan) GetLanes() uint32 {
 	return 0
 }
 
+func (x *Scan) GetFactors() []string {
+	if x != nil {
+		return x.Factors
+	}
+	return nil
+}
+
+func (x *Scan) GetGaps() bool {
+	if x != nil {
+		return x.Gaps
+	}
+	return false
+}
+
+func (x *Scan) GetPadded() bool {
+	if x != nil {
+		return x.Padded
+	}
+	return false
+}
+
+func (x *Scan) GetOn() string {
+	if x != nil {
+		return x.On
+	}
+	return ""
+}
+
 type Key struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Column uint32                 `protobuf:"varint,1,opt,name=column,proto3" json:"column,omitempty"`
 	// The type in which all columns of this join variable are compared.
-	Type          Type `protobuf:"varint,2,opt,name=type,proto3,enum=cofactor.v1.Type" json:"type,omitempty"`
-	Hashed        bool `protobuf:"varint,3,opt,name=hashed,proto3" json:"hashed,omitempty"`
+	Type   Type `protobuf:"varint,2,opt,name=type,proto3,enum=cofactor.v1.Type" json:"type,omitempty"`
+	Hashed bool `protobuf:"varint,3,opt,name=hashed,proto3" json:"hashed,omitempty"`
+	// If given, it takes the column's place.
+	Expression string `protobuf:"bytes,4,opt,name=expression,proto3" json:"expression,omitempty"`
+	// A missing value is a value like any other.
+	Optional bool `protobuf:"varint,5,opt,name=optional,proto3" json:"optional,omitempty"`
+	// It is compared with no other key.
+	Private       bool `protobuf:"varint,6,opt,name=private,proto3" json:"private,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_task_proto_msgTypes[9]
+	mi := &file_task_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -832,7 +1234,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_task_proto_msgTypes[9]
+	mi := &file_task_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -845,7 +1247,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_task_proto_rawDescGZIP(), []int{9}
+	return file_task_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Key) GetColumn() uint32 {
@@ -869,24 +1271,56 @@ func (x *Key) GetHashed() bool {
 	return false
 }
 
-// A Node is one occurrence of a table in the join.
+func (x *Key) GetExpression() string {
+	if x != nil {
+		return x.Expression
+	}
+	return ""
+}
+
+func (x *Key) GetOptional() bool {
+	if x != nil {
+		return x.Optional
+	}
+	return false
+}
+
+func (x *Key) GetPrivate() bool {
+	if x != nil {
+		return x.Private
+	}
+	return false
+}
+
+// A Node is one occurrence of a table in the join, or a bag: the tuples of some
+// variables that all the tables in a cycle allow.
 type Node struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Name   string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Scan   uint32                 `protobuf:"varint,2,opt,name=scan,proto3" json:"scan,omitempty"`
 	Parent int32                  `protobuf:"varint,3,opt,name=parent,proto3" json:"parent,omitempty"`
-	// The join variable of each of the scan's keys.
+	// The variable of each of the scan's keys, then those that the steps add, then
+	// that of each computed key.
 	Variables []uint32 `protobuf:"varint,4,rep,packed,name=variables,proto3" json:"variables,omitempty"`
-	// The place in the matrix of each of the scan's numbers and categories.
-	Numbers       []uint32 `protobuf:"varint,5,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
-	Categories    []uint32 `protobuf:"varint,6,rep,packed,name=categories,proto3" json:"categories,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The place in the plan of each of the scan's numbers, categories and factors,
+	// and then of each computed one.
+	Numbers    []uint32 `protobuf:"varint,5,rep,packed,name=numbers,proto3" json:"numbers,omitempty"`
+	Categories []uint32 `protobuf:"varint,6,rep,packed,name=categories,proto3" json:"categories,omitempty"`
+	Factors    []uint32 `protobuf:"varint,7,rep,packed,name=factors,proto3" json:"factors,omitempty"`
+	// A bag's scan has no source and no keys.
+	Bag   bool    `protobuf:"varint,8,opt,name=bag,proto3" json:"bag,omitempty"`
+	Steps []*Step `protobuf:"bytes,9,rep,name=steps,proto3" json:"steps,omitempty"`
+	// What is worked out from the variables: a scan of inputs, whose columns they are.
+	Computed       *Scan    `protobuf:"bytes,10,opt,name=computed,proto3" json:"computed,omitempty"`
+	Inputs         *Source  `protobuf:"bytes,11,opt,name=inputs,proto3" json:"inputs,omitempty"`
+	InputVariables []uint32 `protobuf:"varint,12,rep,packed,name=input_variables,json=inputVariables,proto3" json:"input_variables,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_task_proto_msgTypes[10]
+	mi := &file_task_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1332,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_task_proto_msgTypes[10]
+	mi := &file_task_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1345,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_task_proto_rawDescGZIP(), []int{10}
+	return file_task_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Node) GetName() string {
@@ -956,6 +1390,354 @@ func (x *Node) GetCategories() []uint32 {
 	return nil
 }
 
+func (x *Node) GetFactors() []uint32 {
+	if x != nil {
+		return x.Factors
+	}
+	return nil
+}
+
+func (x *Node) GetBag() bool {
+	if x != nil {
+		return x.Bag
+	}
+	return false
+}
+
+func (x *Node) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Node) GetComputed() *Scan {
+	if x != nil {
+		return x.Computed
+	}
+	return nil
+}
+
+func (x *Node) GetInputs() *Source {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Node) GetInputVariables() []uint32 {
+	if x != nil {
+		return x.InputVariables
+	}
+	return nil
+}
+
+// A Step gives a node's rows more variables, and may repeat or drop them.
+type Step struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Step_Bind
+	//	*Step_Carry
+	//	*Step_Outer
+	Kind          isStep_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_task_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Step) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Step) ProtoMessage() {}
+
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Step) GetKind() isStep_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Step) GetBind() *Bind {
+	if x != nil {
+		if x, ok := x.Kind.(*Step_Bind); ok {
+			return x.Bind
+		}
+	}
+	return nil
+}
+
+func (x *Step) GetCarry() *Carry {
+	if x != nil {
+		if x, ok := x.Kind.(*Step_Carry); ok {
+			return x.Carry
+		}
+	}
+	return nil
+}
+
+func (x *Step) GetOuter() *Outer {
+	if x != nil {
+		if x, ok := x.Kind.(*Step_Outer); ok {
+			return x.Outer
+		}
+	}
+	return nil
+}
+
+type isStep_Kind interface {
+	isStep_Kind()
+}
+
+type Step_Bind struct {
+	Bind *Bind `protobuf:"bytes,1,opt,name=bind,proto3,oneof"`
+}
+
+type Step_Carry struct {
+	Carry *Carry `protobuf:"bytes,2,opt,name=carry,proto3,oneof"`
+}
+
+type Step_Outer struct {
+	Outer *Outer `protobuf:"bytes,3,opt,name=outer,proto3,oneof"`
+}
+
+func (*Step_Bind) isStep_Kind() {}
+
+func (*Step_Carry) isStep_Kind() {}
+
+func (*Step_Outer) isStep_Kind() {}
+
+// Bind adds one variable, with each value that all the guards allow.
+type Bind struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Guards        []*Guard               `protobuf:"bytes,1,rep,name=guards,proto3" json:"guards,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Bind) Reset() {
+	*x = Bind{}
+	mi := &file_task_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Bind) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Bind) ProtoMessage() {}
+
+func (x *Bind) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Bind.ProtoReflect.Descriptor instead.
+func (*Bind) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Bind) GetGuards() []*Guard {
+	if x != nil {
+		return x.Guards
+	}
+	return nil
+}
+
+// A Guard is a held scan, and the variable of each of its first keys.
+type Guard struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Scan          uint32                 `protobuf:"varint,1,opt,name=scan,proto3" json:"scan,omitempty"`
+	Variables     []uint32               `protobuf:"varint,2,rep,packed,name=variables,proto3" json:"variables,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Guard) Reset() {
+	*x = Guard{}
+	mi := &file_task_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Guard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Guard) ProtoMessage() {}
+
+func (x *Guard) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Guard.ProtoReflect.Descriptor instead.
+func (*Guard) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Guard) GetScan() uint32 {
+	if x != nil {
+		return x.Scan
+	}
+	return 0
+}
+
+func (x *Guard) GetVariables() []uint32 {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
+}
+
+// Carry pairs a row with each tuple of values that a child has for its key. It
+// adds a variable that numbers the tuples, and then so many of the child's.
+type Carry struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Child     uint32                 `protobuf:"varint,1,opt,name=child,proto3" json:"child,omitempty"`
+	Variables uint32                 `protobuf:"varint,2,opt,name=variables,proto3" json:"variables,omitempty"`
+	// If positive, the most tuples that a key may have.
+	Fanout        uint32 `protobuf:"varint,3,opt,name=fanout,proto3" json:"fanout,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Carry) Reset() {
+	*x = Carry{}
+	mi := &file_task_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Carry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Carry) ProtoMessage() {}
+
+func (x *Carry) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Carry.ProtoReflect.Descriptor instead.
+func (*Carry) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *Carry) GetChild() uint32 {
+	if x != nil {
+		return x.Child
+	}
+	return 0
+}
+
+func (x *Carry) GetVariables() uint32 {
+	if x != nil {
+		return x.Variables
+	}
+	return 0
+}
+
+func (x *Carry) GetFanout() uint32 {
+	if x != nil {
+		return x.Fanout
+	}
+	return 0
+}
+
+// Outer adds the variable on which a LEFT JOIN is an inner one: the number of the
+// row's key among the guard's, or one more than the last if it is not there.
+type Outer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Guard         *Guard                 `protobuf:"bytes,1,opt,name=guard,proto3" json:"guard,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outer) Reset() {
+	*x = Outer{}
+	mi := &file_task_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outer) ProtoMessage() {}
+
+func (x *Outer) ProtoReflect() protoreflect.Message {
+	mi := &file_task_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outer.ProtoReflect.Descriptor instead.
+func (*Outer) Descriptor() ([]byte, []int) {
+	return file_task_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Outer) GetGuard() *Guard {
+	if x != nil {
+		return x.Guard
+	}
+	return nil
+}
+
 var File_task_proto protoreflect.FileDescriptor
 
 const file_task_proto_rawDesc = "" +
@@ -972,10 +1754,11 @@ const file_task_proto_rawDesc = "" +
 	"\aInspect\x12+\n" +
 	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x0e\n" +
 	"\x02na\x18\x02 \x03(\tR\x02na\x12 \n" +
-	"\vfingerprint\x18\x03 \x01(\bR\vfingerprint\"O\n" +
+	"\vfingerprint\x18\x03 \x01(\bR\vfingerprint\"g\n" +
 	"\x06Survey\x12+\n" +
 	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x18\n" +
-	"\acolumns\x18\x02 \x03(\rR\acolumns\"]\n" +
+	"\acolumns\x18\x02 \x03(\rR\acolumns\x12\x16\n" +
+	"\x06number\x18\x03 \x01(\bR\x06number\"]\n" +
 	"\aShuffle\x12%\n" +
 	"\x04plan\x18\x01 \x01(\v2\x11.cofactor.v1.PlanR\x04plan\x12+\n" +
 	"\x06output\x18\x02 \x01(\v2\x13.cofactor.v1.OutputR\x06output\"j\n" +
@@ -988,15 +1771,16 @@ const file_task_proto_rawDesc = "" +
 	"\x03Sum\x12%\n" +
 	"\x04plan\x18\x01 \x01(\v2\x11.cofactor.v1.PlanR\x04plan\x12\x1c\n" +
 	"\tpartition\x18\x02 \x01(\rR\tpartition\x12+\n" +
-	"\x06inputs\x18\x03 \x03(\v2\x13.cofactor.v1.OutputR\x06inputs\"\xf9\x01\n" +
+	"\x06inputs\x18\x03 \x03(\v2\x13.cofactor.v1.OutputR\x06inputs\"\x91\x02\n" +
 	"\x06Result\x12+\n" +
 	"\x06source\x18\x01 \x01(\v2\x13.cofactor.v1.SourceR\x06source\x12\x14\n" +
 	"\x05heavy\x18\x02 \x03(\x06R\x05heavy\x12.\n" +
 	"\apartial\x18\x03 \x01(\v2\x14.cofactor.v1.PartialR\apartial\x12&\n" +
 	"\fstale_source\x18\x04 \x01(\rH\x00R\vstaleSource\x88\x01\x01\x12.\n" +
-	"\x10crowded_category\x18\x05 \x01(\rH\x01R\x0fcrowdedCategory\x88\x01\x01B\x0f\n" +
+	"\x10crowded_category\x18\x05 \x01(\rH\x01R\x0fcrowdedCategory\x88\x01\x01\x12\x16\n" +
+	"\x06fanout\x18\x06 \x01(\bR\x06fanoutB\x0f\n" +
 	"\r_stale_sourceB\x13\n" +
-	"\x11_crowded_category\"\xef\x02\n" +
+	"\x11_crowded_category\"\xb1\x06\n" +
 	"\x04Plan\x12-\n" +
 	"\asources\x18\x01 \x03(\v2\x13.cofactor.v1.SourceR\asources\x12'\n" +
 	"\x05scans\x18\x02 \x03(\v2\x11.cofactor.v1.ScanR\x05scans\x12'\n" +
@@ -1007,13 +1791,49 @@ const file_task_proto_rawDesc = "" +
 	"categories\x12\x18\n" +
 	"\aprecise\x18\x06 \x01(\bR\aprecise\x12\x1d\n" +
 	"\n" +
-	"max_levels\x18\a \x01(\rR\tmaxLevels\x12=\n" +
+	"max_levels\x18\x17 \x03(\rR\tmaxLevels\x12=\n" +
 	"\fpartitioning\x18\b \x01(\x0e2\x19.cofactor.v1.PartitioningR\fpartitioning\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\t \x01(\rR\n" +
 	"partitions\x12\x14\n" +
 	"\x05heavy\x18\n" +
-	" \x03(\x06R\x05heavy\"\xc4\x01\n" +
+	" \x03(\x06R\x05heavy\x12%\n" +
+	"\x0ehelper_numbers\x18\v \x01(\rR\rhelperNumbers\x12+\n" +
+	"\x11helper_categories\x18\f \x01(\rR\x10helperCategories\x12\x18\n" +
+	"\afactors\x18\r \x03(\tR\afactors\x120\n" +
+	"\bproducts\x18\x0e \x03(\v2\x14.cofactor.v1.ProductR\bproducts\x12\x18\n" +
+	"\aweights\x18\x0f \x03(\rR\aweights\x12)\n" +
+	"\x04tilt\x18\x10 \x03(\v2\x15.cofactor.v1.MonomialR\x04tilt\x12\x1c\n" +
+	"\tuncounted\x18\x16 \x01(\bR\tuncounted\x12\x1b\n" +
+	"\x06scored\x18\x11 \x01(\rH\x00R\x06scored\x88\x01\x01\x12\x0e\n" +
+	"\x02by\x18\x12 \x03(\rR\x02by\x126\n" +
+	"\n" +
+	"aggregates\x18\x13 \x03(\v2\x16.cofactor.v1.AggregateR\n" +
+	"aggregates\x12\x18\n" +
+	"\aoutputs\x18\x14 \x03(\rR\aoutputs\x12-\n" +
+	"\alookups\x18\x15 \x03(\v2\x13.cofactor.v1.LookupR\alookupsB\t\n" +
+	"\a_scoredJ\x04\b\a\x10\b\"v\n" +
+	"\aProduct\x12\x14\n" +
+	"\x05place\x18\x01 \x01(\rR\x05place\x12\x1e\n" +
+	"\n" +
+	"categories\x18\x02 \x03(\rR\n" +
+	"categories\x125\n" +
+	"\n" +
+	"polynomial\x18\x03 \x03(\v2\x15.cofactor.v1.MonomialR\n" +
+	"polynomial\"H\n" +
+	"\bMonomial\x12 \n" +
+	"\vcoefficient\x18\x01 \x01(\x01R\vcoefficient\x12\x1a\n" +
+	"\boperands\x18\x02 \x03(\rR\boperands\"v\n" +
+	"\tAggregate\x12\x1a\n" +
+	"\bsemiring\x18\x01 \x01(\tR\bsemiring\x12\x16\n" +
+	"\x06groups\x18\x02 \x03(\rR\x06groups\x125\n" +
+	"\n" +
+	"polynomial\x18\x03 \x03(\v2\x15.cofactor.v1.MonomialR\n" +
+	"polynomial\"H\n" +
+	"\x06Lookup\x12\x12\n" +
+	"\x04text\x18\x01 \x01(\fR\x04text\x12\x12\n" +
+	"\x04ends\x18\x02 \x03(\rR\x04ends\x12\x16\n" +
+	"\x06values\x18\x03 \x03(\x01R\x06values\"\x9a\x02\n" +
 	"\x04Scan\x12\x16\n" +
 	"\x06source\x18\x01 \x01(\rR\x06source\x12\x16\n" +
 	"\x06filter\x18\x02 \x01(\tR\x06filter\x12$\n" +
@@ -1023,11 +1843,21 @@ const file_task_proto_rawDesc = "" +
 	"\n" +
 	"categories\x18\x06 \x03(\tR\n" +
 	"categories\x12\x14\n" +
-	"\x05lanes\x18\a \x01(\rR\x05lanes\"\\\n" +
+	"\x05lanes\x18\a \x01(\rR\x05lanes\x12\x18\n" +
+	"\afactors\x18\b \x03(\tR\afactors\x12\x12\n" +
+	"\x04gaps\x18\t \x01(\bR\x04gaps\x12\x16\n" +
+	"\x06padded\x18\n" +
+	" \x01(\bR\x06padded\x12\x0e\n" +
+	"\x02on\x18\v \x01(\tR\x02on\"\xb2\x01\n" +
 	"\x03Key\x12\x16\n" +
 	"\x06column\x18\x01 \x01(\rR\x06column\x12%\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x11.cofactor.v1.TypeR\x04type\x12\x16\n" +
-	"\x06hashed\x18\x03 \x01(\bR\x06hashed\"\x9e\x01\n" +
+	"\x06hashed\x18\x03 \x01(\bR\x06hashed\x12\x1e\n" +
+	"\n" +
+	"expression\x18\x04 \x01(\tR\n" +
+	"expression\x12\x1a\n" +
+	"\boptional\x18\x05 \x01(\bR\boptional\x12\x18\n" +
+	"\aprivate\x18\x06 \x01(\bR\aprivate\"\xf8\x02\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04scan\x18\x02 \x01(\rR\x04scan\x12\x16\n" +
@@ -1036,7 +1866,30 @@ const file_task_proto_rawDesc = "" +
 	"\anumbers\x18\x05 \x03(\rR\anumbers\x12\x1e\n" +
 	"\n" +
 	"categories\x18\x06 \x03(\rR\n" +
-	"categories*=\n" +
+	"categories\x12\x18\n" +
+	"\afactors\x18\a \x03(\rR\afactors\x12\x10\n" +
+	"\x03bag\x18\b \x01(\bR\x03bag\x12'\n" +
+	"\x05steps\x18\t \x03(\v2\x11.cofactor.v1.StepR\x05steps\x12-\n" +
+	"\bcomputed\x18\n" +
+	" \x01(\v2\x11.cofactor.v1.ScanR\bcomputed\x12+\n" +
+	"\x06inputs\x18\v \x01(\v2\x13.cofactor.v1.SourceR\x06inputs\x12'\n" +
+	"\x0finput_variables\x18\f \x03(\rR\x0einputVariables\"\x8f\x01\n" +
+	"\x04Step\x12'\n" +
+	"\x04bind\x18\x01 \x01(\v2\x11.cofactor.v1.BindH\x00R\x04bind\x12*\n" +
+	"\x05carry\x18\x02 \x01(\v2\x12.cofactor.v1.CarryH\x00R\x05carry\x12*\n" +
+	"\x05outer\x18\x03 \x01(\v2\x12.cofactor.v1.OuterH\x00R\x05outerB\x06\n" +
+	"\x04kind\"2\n" +
+	"\x04Bind\x12*\n" +
+	"\x06guards\x18\x01 \x03(\v2\x12.cofactor.v1.GuardR\x06guards\"9\n" +
+	"\x05Guard\x12\x12\n" +
+	"\x04scan\x18\x01 \x01(\rR\x04scan\x12\x1c\n" +
+	"\tvariables\x18\x02 \x03(\rR\tvariables\"S\n" +
+	"\x05Carry\x12\x14\n" +
+	"\x05child\x18\x01 \x01(\rR\x05child\x12\x1c\n" +
+	"\tvariables\x18\x02 \x01(\rR\tvariables\x12\x16\n" +
+	"\x06fanout\x18\x03 \x01(\rR\x06fanout\"1\n" +
+	"\x05Outer\x12(\n" +
+	"\x05guard\x18\x01 \x01(\v2\x12.cofactor.v1.GuardR\x05guard*=\n" +
 	"\fPartitioning\x12\x16\n" +
 	"\x12PARTITIONING_SPLIT\x10\x00\x12\x15\n" +
 	"\x11PARTITIONING_HASH\x10\x01B)Z'github.com/cofactor/cofactor/protob\x06proto3"
@@ -1054,7 +1907,7 @@ func file_task_proto_rawDescGZIP() []byte {
 }
 
 var file_task_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_task_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_task_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_task_proto_goTypes = []any{
 	(Partitioning)(0), // 0: cofactor.v1.Partitioning
 	(*Task)(nil),      // 1: cofactor.v1.Task
@@ -1065,12 +1918,21 @@ var file_task_proto_goTypes = []any{
 	(*Sum)(nil),       // 6: cofactor.v1.Sum
 	(*Result)(nil),    // 7: cofactor.v1.Result
 	(*Plan)(nil),      // 8: cofactor.v1.Plan
-	(*Scan)(nil),      // 9: cofactor.v1.Scan
-	(*Key)(nil),       // 10: cofactor.v1.Key
-	(*Node)(nil),      // 11: cofactor.v1.Node
-	(*Source)(nil),    // 12: cofactor.v1.Source
-	(*Partial)(nil),   // 13: cofactor.v1.Partial
-	(Type)(0),         // 14: cofactor.v1.Type
+	(*Product)(nil),   // 9: cofactor.v1.Product
+	(*Monomial)(nil),  // 10: cofactor.v1.Monomial
+	(*Aggregate)(nil), // 11: cofactor.v1.Aggregate
+	(*Lookup)(nil),    // 12: cofactor.v1.Lookup
+	(*Scan)(nil),      // 13: cofactor.v1.Scan
+	(*Key)(nil),       // 14: cofactor.v1.Key
+	(*Node)(nil),      // 15: cofactor.v1.Node
+	(*Step)(nil),      // 16: cofactor.v1.Step
+	(*Bind)(nil),      // 17: cofactor.v1.Bind
+	(*Guard)(nil),     // 18: cofactor.v1.Guard
+	(*Carry)(nil),     // 19: cofactor.v1.Carry
+	(*Outer)(nil),     // 20: cofactor.v1.Outer
+	(*Source)(nil),    // 21: cofactor.v1.Source
+	(*Partial)(nil),   // 22: cofactor.v1.Partial
+	(Type)(0),         // 23: cofactor.v1.Type
 }
 var file_task_proto_depIdxs = []int32{
 	2,  // 0: cofactor.v1.Task.inspect:type_name -> cofactor.v1.Inspect
@@ -1078,25 +1940,39 @@ var file_task_proto_depIdxs = []int32{
 	8,  // 2: cofactor.v1.Task.sample:type_name -> cofactor.v1.Plan
 	4,  // 3: cofactor.v1.Task.shuffle:type_name -> cofactor.v1.Shuffle
 	6,  // 4: cofactor.v1.Task.sum:type_name -> cofactor.v1.Sum
-	12, // 5: cofactor.v1.Inspect.source:type_name -> cofactor.v1.Source
-	12, // 6: cofactor.v1.Survey.source:type_name -> cofactor.v1.Source
+	21, // 5: cofactor.v1.Inspect.source:type_name -> cofactor.v1.Source
+	21, // 6: cofactor.v1.Survey.source:type_name -> cofactor.v1.Source
 	8,  // 7: cofactor.v1.Shuffle.plan:type_name -> cofactor.v1.Plan
 	5,  // 8: cofactor.v1.Shuffle.output:type_name -> cofactor.v1.Output
 	8,  // 9: cofactor.v1.Sum.plan:type_name -> cofactor.v1.Plan
 	5,  // 10: cofactor.v1.Sum.inputs:type_name -> cofactor.v1.Output
-	12, // 11: cofactor.v1.Result.source:type_name -> cofactor.v1.Source
-	13, // 12: cofactor.v1.Result.partial:type_name -> cofactor.v1.Partial
-	12, // 13: cofactor.v1.Plan.sources:type_name -> cofactor.v1.Source
-	9,  // 14: cofactor.v1.Plan.scans:type_name -> cofactor.v1.Scan
-	11, // 15: cofactor.v1.Plan.nodes:type_name -> cofactor.v1.Node
+	21, // 11: cofactor.v1.Result.source:type_name -> cofactor.v1.Source
+	22, // 12: cofactor.v1.Result.partial:type_name -> cofactor.v1.Partial
+	21, // 13: cofactor.v1.Plan.sources:type_name -> cofactor.v1.Source
+	13, // 14: cofactor.v1.Plan.scans:type_name -> cofactor.v1.Scan
+	15, // 15: cofactor.v1.Plan.nodes:type_name -> cofactor.v1.Node
 	0,  // 16: cofactor.v1.Plan.partitioning:type_name -> cofactor.v1.Partitioning
-	10, // 17: cofactor.v1.Scan.keys:type_name -> cofactor.v1.Key
-	14, // 18: cofactor.v1.Key.type:type_name -> cofactor.v1.Type
-	19, // [19:19] is the sub-list for method output_type
-	19, // [19:19] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	9,  // 17: cofactor.v1.Plan.products:type_name -> cofactor.v1.Product
+	10, // 18: cofactor.v1.Plan.tilt:type_name -> cofactor.v1.Monomial
+	11, // 19: cofactor.v1.Plan.aggregates:type_name -> cofactor.v1.Aggregate
+	12, // 20: cofactor.v1.Plan.lookups:type_name -> cofactor.v1.Lookup
+	10, // 21: cofactor.v1.Product.polynomial:type_name -> cofactor.v1.Monomial
+	10, // 22: cofactor.v1.Aggregate.polynomial:type_name -> cofactor.v1.Monomial
+	14, // 23: cofactor.v1.Scan.keys:type_name -> cofactor.v1.Key
+	23, // 24: cofactor.v1.Key.type:type_name -> cofactor.v1.Type
+	16, // 25: cofactor.v1.Node.steps:type_name -> cofactor.v1.Step
+	13, // 26: cofactor.v1.Node.computed:type_name -> cofactor.v1.Scan
+	21, // 27: cofactor.v1.Node.inputs:type_name -> cofactor.v1.Source
+	17, // 28: cofactor.v1.Step.bind:type_name -> cofactor.v1.Bind
+	19, // 29: cofactor.v1.Step.carry:type_name -> cofactor.v1.Carry
+	20, // 30: cofactor.v1.Step.outer:type_name -> cofactor.v1.Outer
+	18, // 31: cofactor.v1.Bind.guards:type_name -> cofactor.v1.Guard
+	18, // 32: cofactor.v1.Outer.guard:type_name -> cofactor.v1.Guard
+	33, // [33:33] is the sub-list for method output_type
+	33, // [33:33] is the sub-list for method input_type
+	33, // [33:33] is the sub-list for extension type_name
+	33, // [33:33] is the sub-list for extension extendee
+	0,  // [0:33] is the sub-list for field type_name
 }
 
 func init() { file_task_proto_init() }
@@ -1114,13 +1990,19 @@ func file_task_proto_init() {
 		(*Task_Sum)(nil),
 	}
 	file_task_proto_msgTypes[6].OneofWrappers = []any{}
+	file_task_proto_msgTypes[7].OneofWrappers = []any{}
+	file_task_proto_msgTypes[15].OneofWrappers = []any{
+		(*Step_Bind)(nil),
+		(*Step_Carry)(nil),
+		(*Step_Outer)(nil),
+	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_task_proto_rawDesc), len(file_task_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   11,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -20,6 +20,15 @@ type checker struct {
 
 func (s *scope) check(e *Expr) *Expr { return (&checker{scope: s}).check(e) }
 
+// parse checks the text of an expression, and converts it.
+func (s *scope) parse(text string, convert func(*Expr) *Expr) (_ *Expr, err error) {
+	defer catch(&err)
+	l := newLexer(text)
+	e := l.expression()
+	l.expectEnd()
+	return convert(s.check(e)), nil
+}
+
 // check returns a checked copy of e.
 func (c *checker) check(parsed *Expr) *Expr {
 	if parsed.op == opLiteral {
@@ -34,6 +43,18 @@ func (c *checker) check(parsed *Expr) *Expr {
 	e := &Expr{span: parsed.span, op: parsed.op, Type: table.Bool}
 	for _, arg := range parsed.args {
 		e.args = append(e.args, c.check(arg))
+	}
+	if internal[e.op] != table.Null && !c.scope.internal {
+		e.calculate()
+	}
+	return e.settle()
+}
+
+// settle gives a type to an operation whose arguments are checked.
+func (e *Expr) settle() *Expr {
+	if internal[e.op] != table.Null {
+		e.Type = internal[e.op]
+		return e
 	}
 	switch e.op {
 	case opIsNull:
@@ -60,10 +81,25 @@ func (c *checker) check(parsed *Expr) *Expr {
 	case "i":
 		e.wants(1)
 		return e.args[0]
+	case "rbf", "sigmoid":
+		return e.basis()
 	default:
 		e.calculate()
 	}
 	return e
+}
+
+// basis spells out exp(-z²/2) or 1/(1+exp(-z)), where z is (x - centre)/width.
+func (e *Expr) basis() *Expr {
+	e.wants(3)
+	e.convert(numeric)
+	z := Apply("/", Apply("-", e.args[0], e.args[1]), e.args[2])
+	b := Apply("exp", Apply("*", Apply("^", z, Constant(2)), Constant(-0.5)))
+	if e.op == "sigmoid" {
+		b = Apply("/", Constant(1), Apply("+", Constant(1), Apply("exp", Apply(opNegate, z))))
+	}
+	b.span = e.span
+	return b
 }
 
 func (e *Expr) wants(n int) {
@@ -129,7 +165,7 @@ func (e *Expr) calculate() {
 		e.Type = table.Int
 		return
 	default:
-		names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(binary)), slices.Collect(maps.Keys(dateParts)), []string{"coalesce", "ifelse"})
+		names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(binary)), slices.Collect(maps.Keys(dateParts)), []string{"coalesce", "ifelse", "rbf", "sigmoid"})
 		names = slices.DeleteFunc(names, func(name string) bool { return name[0] < 'a' })
 		e.failSyntax("there is no function %s%s", e.op, suggest(e.op, slices.Sorted(slices.Values(names))))
 	}

@@ -52,6 +52,8 @@ func (p *Program) compile(e *Expr) Evaluator {
 				}
 			}
 		})
+	case internal[e.op] != table.Null:
+		return p.internal(e)
 	case e.op == "IN":
 		return p.strict(e, e.args[:1], membership(e.args[1:]))
 	case e.op == "LIKE":

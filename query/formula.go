@@ -18,36 +18,8 @@ type Formula struct {
 	Label     *Term
 	Intercept bool
 	Terms     []*Term
-}
-
-// A Term is a number or a category that one table can compute.
-type Term struct {
-	Name string
-	// Expr has type Float unless the term is categorical.
-	Expr        *Expr
-	Categorical bool
-	// Reference is the level that C(a, ref=…) asked for, if it did.
-	Reference *string
-	// Doubt says why a column that is a category only by being text looks meant for numbers.
-	// Misread is set if that is as good as certain.
-	Doubt   string
-	Misread bool
-	// Implied is set if only a dot names it.
-	Implied bool
-
-	identity string
-}
-
-// A product is the factors of one term, before they are multiplied.
-type product []*Term
-
-func (p product) identity() string {
-	ids := make([]string, len(p))
-	for i, factor := range p {
-		ids[i] = factor.identity
-	}
-	slices.Sort(ids)
-	return strings.Join(ids, "\x00")
+	// Absorbed holds the categories after a bar.
+	Absorbed []*Term
 }
 
 // A termSet is what part of a formula expands to.
@@ -63,42 +35,79 @@ type formulaParser struct {
 	references map[string]*string
 }
 
+func newFormulaParser(text string, j *Join) *formulaParser {
+	return &formulaParser{lexer: newLexer(text), join: j, named: map[string]bool{}, formula: Formula{Intercept: true}, references: map[string]*string{}}
+}
+
+// ParseCategory checks a category as it would be written after a formula's bar.
+func ParseCategory(text string, j *Join) (t *Term, err error) {
+	defer catch(&err)
+	p := newFormulaParser(text, j)
+	terms := p.effects()
+	if p.expectEnd(); len(terms) > 1 {
+		p.previous.failSyntax("only one category can go here; a^b has a level for each pair")
+	}
+	return p.keep(terms[0]), nil
+}
+
 // ParseFormula checks a formula in R's notation against a join.
 func ParseFormula(text string, j *Join) (f *Formula, err error) {
 	defer catch(&err)
-	p := &formulaParser{lexer: newLexer(text), join: j, named: map[string]bool{}, formula: Formula{Intercept: true}, references: map[string]*string{}}
+	p := newFormulaParser(text, j)
 	if !p.is("~") {
-		p.formula.Label = p.factor(p.lexer.sum)
+		p.formula.Label = product{p.factor(p.lexer.sum)}.term()
 	}
 	if !p.accept("~") {
 		p.expected("~, as in y ~ a + b")
 	}
 	products := p.sum()
-	if p.is("|") {
-		p.fail("absorbed effects are not supported yet; add the column as C(name)")
+	var absorbed termSet
+	if p.accept("|") {
+		absorbed = p.effects()
 	}
 	p.expectEnd()
 	slices.SortStableFunc(products, func(a, b product) int { return len(a) - len(b) })
 	for _, factors := range products {
-		if label := p.formula.Label; label == nil || factors.identity() != label.identity {
-			p.keep(multiply(factors))
+		if label := p.formula.Label; label == nil || factors.identity() != label.Factors[0].Identity {
+			p.formula.Terms = append(p.formula.Terms, p.keep(factors))
 		}
+	}
+	for _, factors := range absorbed {
+		p.formula.Absorbed = append(p.formula.Absorbed, p.keep(factors))
 	}
 	return &p.formula, nil
 }
 
-// keep adds a term that is in the formula for good.
-func (p *formulaParser) keep(t *Term) {
-	t.Expr.walk(func(e *Expr) {
-		if e.op == opColumn {
-			p.join.scope.column(e.span, e.refs)
+// keep makes a term that is in the formula for good.
+func (p *formulaParser) keep(factors product) *Term {
+	for _, f := range factors {
+		f.Expr.walk(func(e *Expr) {
+			if e.op == opColumn {
+				p.join.scope.column(e.span, e.refs)
+			}
+		})
+		if reference := p.references[f.Identity]; reference != nil {
+			f.Reference, f.Doubt = reference, ""
 		}
-	})
-	if reference := p.references[t.identity]; reference != nil {
-		t.Reference, t.Doubt = reference, ""
+		f.Implied = f.Implied && !p.named[f.Identity]
 	}
-	t.Implied = t.Implied && !p.named[t.identity]
-	p.formula.Terms = append(p.formula.Terms, t)
+	return factors.term()
+}
+
+// effects parses what follows the bar. As in fixest, a^b has a level for each pair.
+func (p *formulaParser) effects() (terms termSet) {
+	for more := true; more; more = p.accept("+") {
+		var factors product
+		for more := true; more; more = p.accept("^", ":") {
+			if p.calls("C", "factor", "as.factor") {
+				factors = append(factors, p.category())
+			} else {
+				factors = append(factors, p.factor(p.primary).asCategory())
+			}
+		}
+		terms = append(terms, factors)
+	}
+	return p.distinct(terms, nil)
 }
 
 // scope returns the join's scope, made tolerant if need be.
@@ -170,7 +179,7 @@ func (p *formulaParser) interact(left, right termSet) (terms termSet) {
 		for _, b := range right {
 			factors := slices.Clone(a)
 			for _, factor := range b {
-				if !slices.ContainsFunc(a, func(t *Term) bool { return t.identity == factor.identity }) {
+				if !slices.ContainsFunc(a, func(f *Factor) bool { return f.Identity == factor.Identity }) {
 					factors = append(factors, factor)
 				}
 			}
@@ -229,33 +238,20 @@ func (p *formulaParser) atom() termSet {
 	return termSet{{p.factor(p.primary)}}
 }
 
-func (p *formulaParser) factor(parse func() *Expr) *Term {
+func (p *formulaParser) factor(parse func() *Expr) *Factor {
 	start := p.from
 	parsed := parse()
 	e := p.scope(p.removed).check(parsed)
-	t := newTerm(p.since(start).typed(), e, e.Type == table.Text)
-	p.named[t.identity] = true
-	return t
-}
-
-func newTerm(name string, e *Expr, categorical bool) *Term {
-	tables := e.Tables()
-	if tables == nil {
-		e.fail("%s mixes columns of different tables, which is not supported yet", name)
-	}
-	t := &Term{Name: name, Expr: e, Categorical: categorical, Doubt: e.doubt, Misread: e.misread}
-	if !categorical {
-		t.Expr = numeric(e)
-	}
-	t.identity = fmt.Sprint(slices.Sorted(slices.Values(tables)), categorical, e)
-	return t
+	f := newFactor(p.since(start).typed(), e, e.Type == table.Text)
+	p.named[f.Identity] = true
+	return f
 }
 
 // rest expands the dot: every column but the label's and the join keys.
 func (p *formulaParser) rest() (terms termSet) {
 	s, labelled := p.scope(true), map[Ref]bool{}
 	if p.formula.Label != nil {
-		p.formula.Label.Expr.walk(func(e *Expr) {
+		p.formula.Label.Factors[0].Expr.walk(func(e *Expr) {
 			for _, r := range e.refs {
 				labelled[r] = true
 			}
@@ -273,17 +269,16 @@ func (p *formulaParser) rest() (terms termSet) {
 		} else if len(s.find(column.Name, -1, false)) > 1 {
 			name = s.qualified(r)
 		}
-		term := newTerm(name, s.column(p.previous, refs), column.Type == table.Text)
+		term := newFactor(name, s.column(p.previous, refs), column.Type == table.Text)
 		term.Implied, terms = true, append(terms, product{term})
 	}
 	p.bound(len(terms))
 	return terms
 }
 
-func (p *formulaParser) category() *Term {
-	t := p.factor(p.expression)
-	t = newTerm(t.Name, t.Expr.bare(), true)
-	if t.Doubt = ""; p.accept(",") {
+func (p *formulaParser) category() *Factor {
+	t := p.factor(p.expression).asCategory()
+	if p.accept(",") {
 		p.expect("ref")
 		p.expect("=")
 		level := p.signed()
@@ -300,10 +295,10 @@ func (p *formulaParser) category() *Term {
 		default:
 			t.Reference = new(table.Spell(level.Type, level.whole))
 		}
-		if other := p.references[t.identity]; other != nil && *other != *t.Reference {
+		if other := p.references[t.Identity]; other != nil && *other != *t.Reference {
 			level.fail("%s already has the reference level %s", t.Name, *other)
 		}
-		p.references[t.identity] = t.Reference
+		p.references[t.Identity] = t.Reference
 	}
 	p.expect(")")
 	return t
@@ -313,7 +308,7 @@ func (p *formulaParser) category() *Term {
 func (p *formulaParser) powers() termSet {
 	base := p.factor(p.expression)
 	e, name := numeric(base.Expr), base.Name
-	if op := e.bare().op; op != opColumn && op[0] < 'a' || op == "^" {
+	if op := e.Bare().op; op != opColumn && op[0] < 'a' || op == "^" {
 		name = "(" + name + ")"
 	}
 	p.expect(",")
@@ -324,7 +319,7 @@ func (p *formulaParser) powers() termSet {
 	for k := range p.degree() - 1 {
 		exponent := &Expr{op: opLiteral, Type: table.Int, whole: int64(k + 2)}
 		power := &Expr{span: e.span, op: "^", args: []*Expr{e, numeric(exponent)}, Type: table.Float}
-		terms = append(terms, product{newTerm(fmt.Sprintf("I(%s^%d)", name, k+2), power, false)})
+		terms = append(terms, product{newFactor(fmt.Sprintf("I(%s^%d)", name, k+2), power, false)})
 	}
 	if p.accept(",") {
 		p.expect("raw")
@@ -335,16 +330,4 @@ func (p *formulaParser) powers() termSet {
 	}
 	p.expect(")")
 	return terms
-}
-
-func multiply(factors product) *Term {
-	t := factors[0]
-	for _, factor := range factors[1:] {
-		name := t.Name + ":" + factor.Name
-		if t.Categorical || factor.Categorical {
-			factor.Expr.failType("%s is an interaction with a category, which is not supported yet", name)
-		}
-		t = newTerm(name, &Expr{span: factor.Expr.span, op: "*", args: []*Expr{t.Expr, factor.Expr}, Type: table.Float}, false)
-	}
-	return t
 }

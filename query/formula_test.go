@@ -20,10 +20,10 @@ func expand(from, text string) (string, error) {
 		names = append(names, "1")
 	}
 	for _, term := range f.Terms {
-		switch {
-		case term.Reference != nil:
-			names = append(names, term.Name+"["+*term.Reference+"]")
-		case term.Categorical:
+		switch f := term.Factors[0]; {
+		case f.Reference != nil:
+			names = append(names, term.Name+"["+*f.Reference+"]")
+		case f.Categorical:
 			names = append(names, term.Name+"[]")
 		default:
 			names = append(names, term.Name)

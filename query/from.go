@@ -15,25 +15,24 @@ const MaxTables = 100
 type Catalog interface {
 	Names() []string
 	Inspect(name string) (*proto.Source, error)
+	// Derive returns the result of a subquery.
+	Derive(*Subquery) (*proto.Source, error)
 }
 
-// A Join is an inner join with a filter on each table.
+// A Join is the tables of a FROM clause, and the conditions on their rows.
 type Join struct {
 	Tables []Table
-	// Filters holds the conditions on each table.
-	Filters   [][]*Expr
+	// Filters holds the conditions on each table, which are met after any LEFT JOIN.
+	Filters [][]*Expr
+	// Variables and Equations join the tables that are not outer.
 	Variables []Variable
+	Equations []Equation
+	// Conditions are the rest of those across tables.
+	Conditions []*Expr
 
 	scope   *scope
 	catalog Catalog
 	equal   [][]Ref
-}
-
-// A Variable is a set of columns, at most one of each table, that must be equal.
-type Variable struct {
-	Columns []Ref
-	// Type is the type that they are compared in.
-	Type table.Type
 }
 
 // ParseJoin checks a FROM clause and a WHERE condition, which may be empty. If
@@ -50,9 +49,43 @@ func ParseJoin(from, where string, catalog Catalog) (j *Join, err error) {
 		l.expectEnd()
 		j.require(condition(j.scope.check(e)))
 	}
+	j.bindOuter()
 	j.bindVariables()
 	return j, nil
 }
+
+// Number checks an expression over the join, as type Float.
+func (j *Join) Number(text string) (*Expr, error) { return j.scope.parse(text, numeric) }
+
+// Condition checks an expression over the join, as type Bool.
+func (j *Join) Condition(text string) (*Expr, error) { return j.scope.parse(text, condition) }
+
+// Where returns the join of those rows for which a condition is, or is not, true.
+func (j *Join) Where(e *Expr, is bool) *Join {
+	narrower := *j
+	narrower.Filters, narrower.Conditions = slices.Clone(j.Filters), slices.Clip(j.Conditions)
+	for t, filters := range j.Filters {
+		narrower.Filters[t] = slices.Clip(filters)
+	}
+	if e = Apply("coalesce", e, &Expr{op: opLiteral, Type: table.Bool}); !is {
+		e = Apply("NOT", e)
+	}
+	narrower.require(e)
+	return &narrower
+}
+
+// Fold returns which of n folds a table's row is in, or nil if its rows are not numbered.
+func (j *Join) Fold(t, n int, seed int64) *Expr {
+	last := Ref{t, len(j.Tables[t].Source.Columns) - 1}
+	if !j.scope.describe(last).RowNumber {
+		return nil
+	}
+	row := Apply("coalesce", j.scope.column(span{}, []Ref{last}), integer(-1))
+	return Apply("%", Apply("draw", row, integer(seed)), integer(int64(n)))
+}
+
+// Name writes a column as table.column.
+func (j *Join) Name(r Ref) string { return j.scope.qualified(r) }
 
 func (j *Join) list(l *lexer) *scope {
 	s := j.joined(l)
@@ -64,29 +97,37 @@ func (j *Join) list(l *lexer) *scope {
 }
 
 func (j *Join) joined(l *lexer) *scope {
-	left := j.operand(l)
+	left := j.operand(l, nil)
 	for {
 		at := l.span
 		natural := l.accept("NATURAL")
-		if l.is("LEFT", "RIGHT", "FULL", "OUTER", "SEMI", "ANTI", "ASOF", "POSITIONAL") {
-			l.fail("%s JOIN is not supported yet, only inner joins are", strings.ToUpper(l.typed()))
+		if l.is("RIGHT", "FULL", "OUTER", "SEMI", "ANTI", "ASOF", "POSITIONAL") {
+			l.fail("%s JOIN is not supported; inner, CROSS and LEFT joins are", strings.ToUpper(l.typed()))
 		}
 		cross := !natural && l.accept("CROSS")
-		if inner := !cross && l.accept("INNER"); !natural && !cross && !inner && !l.is("JOIN") {
+		var outer *Outer
+		if !cross && l.accept("LEFT") {
+			l.accept("OUTER")
+			outer = &Outer{}
+		} else if inner := !cross && l.accept("INNER"); !natural && !cross && !inner && !l.is("JOIN") {
 			return left
 		}
 		l.expect("JOIN")
-		right := j.operand(l)
+		right := j.operand(l, outer)
 		both := newScope(j.Tables, slices.Concat(left.columns, right.columns))
 		switch {
 		case cross:
 			left = both
 		case natural:
-			left = j.using(left, right, sharedNames(at, left, right))
+			left = j.using(left, right, sharedNames(at, left, right), outer)
 		case l.accept("USING"):
-			left = j.using(left, right, l.names())
+			left = j.using(left, right, l.names(), outer)
 		case l.accept("ON"):
-			j.require(condition(both.check(l.expression())))
+			if on := condition(both.check(l.expression())); outer != nil {
+				outer.on = on.Conjuncts()
+			} else {
+				j.require(on)
+			}
 			left = both
 		default:
 			l.expected("USING (columns) or ON")
@@ -118,21 +159,25 @@ func sharedNames(at span, left, right *scope) (names []token) {
 	return names
 }
 
-func (j *Join) operand(l *lexer) *scope {
+func (j *Join) operand(l *lexer, outer *Outer) *scope {
 	defer l.descend()()
-	if l.accept("(") {
-		if l.is("SELECT") {
-			l.fail("subqueries are not supported yet")
-		}
+	at := l.token
+	var t Table
+	switch {
+	case l.accept("(") && l.is("SELECT"):
+		t = j.derive(l)
+	case at.is("(") && outer != nil:
+		at.fail("the right side of a LEFT JOIN must be one table or subquery; write this as (SELECT columns FROM …) name")
+	case at.is("("):
 		s := j.list(l)
 		l.expect(")")
 		return s
-	}
-	if l.kind != nameToken || l.is("FROM", "SELECT", "JOIN") {
+	case l.kind != nameToken || l.is("FROM", "SELECT", "JOIN"):
 		l.expected("a table")
+	default:
+		t = j.open(l.next())
 	}
-	at := l.next()
-	t := j.open(at)
+	t.Outer = outer
 	if explicit := l.accept("AS"); explicit || l.kind == nameToken && !l.is(keywords...) {
 		if l.kind != nameToken || len(l.parts) > 1 {
 			l.expected("an alias")
@@ -146,7 +191,7 @@ func (j *Join) operand(l *lexer) *scope {
 		at.fail("the join is over the limit of %d tables", MaxTables)
 	}
 	j.Tables, j.Filters = append(j.Tables, t), append(j.Filters, nil)
-	return tableScope(j.Tables)
+	return tableScope(j.Tables, false)
 }
 
 func (j *Join) open(at token) Table {
@@ -165,19 +210,23 @@ func (j *Join) open(at token) Table {
 	if err != nil {
 		panic(failure{err})
 	}
-	return Table{name, source, map[int]bool{}}
+	return Table{Name: name, Source: source, Named: map[int]bool{}}
 }
 
 // using joins two sides on the named columns, which become one.
-func (j *Join) using(left, right *scope, names []token) *scope {
+func (j *Join) using(left, right *scope, names []token, outer *Outer) *scope {
 	columns, taken := slices.Clone(left.columns), map[int]bool{}
 	for _, name := range names {
 		a, _ := left.place(name)
 		b, _ := right.place(name)
-		if !taken[b] {
-			j.equate(right, name.span, columns[a][0], right.columns[b][0])
-			columns[a], taken[b] = slices.Concat(columns[a], right.columns[b]), true
+		if taken[b] {
+			continue
+		} else if x, y := right.comparable(name.span, columns[a], right.columns[b]); outer != nil {
+			outer.on = append(outer.on, &Expr{span: name.span, op: "=", args: []*Expr{x, y}, Type: table.Bool})
+		} else {
+			j.equate(x.refs[0], y.refs[0])
 		}
+		columns[a], taken[b] = slices.Concat(columns[a], right.columns[b]), true
 	}
 	for b, refs := range right.columns {
 		if !taken[b] {
@@ -187,91 +236,19 @@ func (j *Join) using(left, right *scope, names []token) *scope {
 	return newScope(j.Tables, columns)
 }
 
-// require adds a condition: equalities across tables join them, and the rest filter.
-func (j *Join) require(e *Expr) {
-	switch tables := e.Tables(); {
-	case e.op == "AND":
-		j.require(e.args[0])
-		j.require(e.args[1])
-	case len(tables) > 0:
-		j.Filters[tables[0]] = append(j.Filters[tables[0]], e)
-	case tables != nil:
-		j.Filters[0] = append(j.Filters[0], e)
-	case e.op == "=" && e.args[0].bare().op == opColumn && e.args[1].bare().op == opColumn:
-		j.equate(&scope{tables: j.Tables}, e.span, e.args[0].bare().refs[0], e.args[1].bare().refs[0])
-	default:
-		e.fail("a condition across tables must be an equality of two columns; others are not supported yet")
-	}
-}
-
-func (e *Expr) bare() *Expr {
-	if e.op == opCast {
-		return e.args[0]
-	}
-	return e
-}
-
-func (j *Join) equate(s *scope, at span, a, b Ref) {
-	x, y := s.column(at, []Ref{a}), s.column(at, []Ref{b})
-	if _, ok := common(x.Type, y.Type); !ok {
-		at.failType("cannot join %s, which holds %s, to %s, which holds %s%s", s.qualified(a), table.Holds(x.Type), s.qualified(b), table.Holds(y.Type), because(x.doubt+y.doubt))
-	}
-	class := []Ref{a, b}
-	j.equal = slices.DeleteFunc(j.equal, func(other []Ref) bool {
-		overlaps := slices.Contains(other, a) || slices.Contains(other, b)
-		if overlaps {
-			class = append(class, other...)
-		}
-		return overlaps
-	})
-	slices.SortFunc(class, func(a, b Ref) int { return slices.Compare([]int{a.Table, a.Column}, []int{b.Table, b.Column}) })
-	j.equal = append(j.equal, slices.Compact(class))
-}
-
-// bindVariables keeps one column of each table in a class, and filters on the rest.
-func (j *Join) bindVariables() {
-	for _, class := range j.equal {
-		var v Variable
-		for i, r := range class {
-			e := j.scope.column(span{}, []Ref{r})
-			if i > 0 && class[i-1].Table == r.Table {
-				equal := &Expr{op: "=", args: []*Expr{j.scope.column(span{}, class[i-1:i]), e}, Type: table.Bool}
-				equal.compare()
-				j.Filters[r.Table] = append(j.Filters[r.Table], equal)
-				continue
-			}
-			v.Columns, v.Type = append(v.Columns, r), keyType(v.Type, e.Type)
-		}
-		j.Variables = append(j.Variables, v)
-	}
-}
-
-// keyType returns the type in which keys are compared. That is the narrower,
-// since a value that the narrower cannot hold matches nothing.
-func keyType(a, b table.Type) table.Type {
-	if a == table.Null || b == table.Null {
-		return max(a, b)
-	}
-	return min(a, b)
-}
-
-// IsKey reports whether the join compares this column with another table's.
-func (j *Join) IsKey(r Ref) bool {
-	return slices.ContainsFunc(j.equal, func(class []Ref) bool { return slices.Contains(class, r) })
-}
-
 // TablesIn returns those of a catalog's names that a FROM clause may use, without
 // opening any. It stops at a fault in the text, as [ParseJoin] would.
 func TablesIn(from string, names []string) (used []string) {
 	defer catch(new(error))
-	for l, operand, using := newLexer(from), true, false; l.kind != endToken; l.next() {
+	for l, operand, using, listing := newLexer(from), true, false, false; l.kind != endToken; l.next() {
 		for _, name := range names {
 			if operand && l.kind == nameToken && strings.EqualFold(name, strings.Join(l.parts, ".")) && !slices.Contains(used, name) {
 				used = append(used, name)
 			}
 		}
 		using = l.is("USING") || using && !l.is(")")
-		operand = !using && l.is("JOIN", ",", "(")
+		listing = l.is("SELECT") || listing && !l.is("FROM")
+		operand = !using && !listing && l.is("JOIN", ",", "(", "FROM")
 	}
 	return used
 }

@@ -15,6 +15,8 @@ type catalog map[string]*proto.Source
 func (c catalog) Names() []string                            { return slices.Sorted(maps.Keys(c)) }
 func (c catalog) Inspect(name string) (*proto.Source, error) { return c[name], nil }
 
+func (c catalog) Derive(q *Subquery) (*proto.Source, error) { return columns(q.Select), nil }
+
 // columns describes a table. Names that start with g are text, and tags cannot be used.
 func columns(names string) *proto.Source {
 	source := describe()
@@ -77,20 +79,21 @@ func TestJoins(t *testing.T) {
 
 func TestJoinErrors(t *testing.T) {
 	for from, want := range map[string]string{
-		"odd_one":                   `there is no table odd_one in --data; did you mean "odd one"?`,
-		"r JOIN s":                  "expected USING (columns) or ON",
-		"r JOIN r USING (k)":        "r names two tables of the join; give one an alias",
-		"r JOIN u USING (k)":        "there is no column k in u",
-		"r NATURAL JOIN u":          "share no column",
-		"r JOIN s ON k = 1":         "k is ambiguous: it could be r.k or s.k",
-		"r x JOIN s ON r.k = s.k":   "there is no table r in the join",
-		"r, s JOIN u ON r.k = u.w":  "table r is not joined yet at this point",
-		"r JOIN u ON g = w":         "g holds text, but w holds numbers",
-		"r JOIN s ON r.k < s.k":     "must be an equality of two columns",
-		"r JOIN s USING (k) s.k":    "unexpected s.k",
-		`r JOIN "odd one" ON tags`:  "column tags is nested",
-		"r LEFT JOIN s USING (k)":   "LEFT JOIN is not supported",
-		"r JOIN (SELECT k FROM s) ": "subqueries are not supported",
+		"odd_one":                                  `there is no table odd_one in --data; did you mean "odd one"?`,
+		"r JOIN s":                                 "expected USING (columns) or ON",
+		"r JOIN r USING (k)":                       "r names two tables of the join; give one an alias",
+		"r JOIN u USING (k)":                       "there is no column k in u",
+		"r NATURAL JOIN u":                         "share no column",
+		"r JOIN s ON k = 1":                        "k is ambiguous: it could be r.k or s.k",
+		"r x JOIN s ON r.k = s.k":                  "there is no table r in the join",
+		"r, s JOIN u ON r.k = u.w":                 "table r is not joined yet at this point",
+		"r JOIN u ON g = w":                        "g holds text, but w holds numbers",
+		"r JOIN s USING (k) s.k":                   "unexpected s.k",
+		`r JOIN "odd one" ON tags`:                 "column tags is nested",
+		"r RIGHT JOIN s USING (k)":                 "RIGHT JOIN is not supported",
+		"r LEFT JOIN s ON r.k < s.k":               "must be an equality between s and one table before it",
+		"r LEFT JOIN (s NATURAL JOIN u) USING (k)": "must be one table or subquery",
+		"r JOIN (SELECT k FROM s) ":                "expected a name for the subquery",
 	} {
 		if _, err := ParseJoin(from, "", tables); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", from, err, want)

@@ -13,6 +13,9 @@ type Program struct {
 	requests []table.Request
 	inputs   []table.Vector
 	rows     int
+	batch    int // How many have been loaded.
+	lookups  []*Lookup
+	finders  map[string]*finder
 }
 
 // An Evaluator returns an expression's values over the current batch. They are
@@ -20,8 +23,8 @@ type Program struct {
 type Evaluator func() *table.Vector
 
 // NewProgram returns an empty Program.
-func NewProgram(source *proto.Source) *Program {
-	return &Program{scope: tableScope([]Table{{Source: source, Named: map[int]bool{}}}), slots: map[int]int{}}
+func NewProgram(source *proto.Source, lookups ...*Lookup) *Program {
+	return &Program{scope: tableScope([]Table{{Source: source, Named: map[int]bool{}}}, true), slots: map[int]int{}, lookups: lookups, finders: map[string]*finder{}}
 }
 
 // Condition adds an expression of type Bool.
@@ -41,19 +44,28 @@ func (p *Program) Key(column int, t table.Type) Evaluator {
 	return p.cast(p.column(column, own), own, t)
 }
 
-func (p *Program) add(text string, convert func(*Expr) *Expr) (evaluate Evaluator, err error) {
-	defer catch(&err)
-	l := newLexer(text)
-	e := l.expression()
-	l.expectEnd()
-	return p.compile(convert(p.scope.check(e))), nil
+// As adds an expression as type t, in the same way.
+func (p *Program) As(text string, t table.Type) (Evaluator, error) {
+	own := t
+	evaluate, err := p.add(text, func(e *Expr) *Expr { own = e.Type; return e })
+	return p.cast(evaluate, own, t), err
+}
+
+func (p *Program) add(text string, convert func(*Expr) *Expr) (Evaluator, error) {
+	e, err := p.scope.parse(text, convert)
+	if err != nil {
+		return nil, err
+	}
+	return p.compile(e), nil
 }
 
 // Requests returns the columns to read.
 func (p *Program) Requests() []table.Request { return p.requests }
 
 // Load makes a batch of the requested columns current.
-func (p *Program) Load(columns []table.Vector, rows int) { p.inputs, p.rows = columns, rows }
+func (p *Program) Load(columns []table.Vector, rows int) {
+	p.inputs, p.rows, p.batch = columns, rows, p.batch+1
+}
 
 // column reads a column as type t. An Int column is read as Float while nothing needs more.
 func (p *Program) column(column int, t table.Type) Evaluator {

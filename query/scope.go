@@ -14,6 +14,8 @@ type Table struct {
 	Source *proto.Source
 	// Named holds the columns that have been named so far.
 	Named map[int]bool
+	// Outer is set if it is the right side of a LEFT JOIN.
+	Outer *Outer
 }
 
 // A scope says what names mean in some part of a join.
@@ -24,6 +26,8 @@ type scope struct {
 	byName  map[string][]int // Places in columns, by name in lower case.
 	// tolerant lets a column with a problem be named, for a term that may yet be taken away.
 	tolerant bool
+	// internal allows the functions and columns that only plans use.
+	internal bool
 }
 
 func newScope(tables []Table, columns [][]Ref) *scope {
@@ -36,13 +40,17 @@ func newScope(tables []Table, columns [][]Ref) *scope {
 }
 
 // tableScope returns the scope of the last table alone.
-func tableScope(tables []Table) *scope {
+func tableScope(tables []Table, internal bool) *scope {
 	t := len(tables) - 1
-	columns := make([][]Ref, len(tables[t].Source.Columns))
-	for c := range columns {
-		columns[c] = []Ref{{t, c}}
+	var columns [][]Ref
+	for c, column := range tables[t].Source.Columns {
+		if internal || !column.RowNumber {
+			columns = append(columns, []Ref{{t, c}})
+		}
 	}
-	return newScope(tables, columns)
+	s := newScope(tables, columns)
+	s.internal = internal
+	return s
 }
 
 func (s *scope) describe(r Ref) *proto.Column { return s.tables[r.Table].Source.Columns[r.Column] }
@@ -131,7 +139,7 @@ func (s *scope) resolve(name token) []Ref {
 }
 
 // column returns the checked expression for the first of refs. The others may
-// stand in for it if they have its type and name.
+// stand in for it if they have its type and name, and no LEFT JOIN lies between.
 func (s *scope) column(at span, refs []Ref) *Expr {
 	for _, r := range refs {
 		s.tables[r.Table].Named[r.Column] = true
@@ -140,6 +148,9 @@ func (s *scope) column(at span, refs []Ref) *Expr {
 	if c.Problem != "" && !s.tolerant {
 		at.fail("%s", c.Problem)
 	}
-	refs = slices.DeleteFunc(slices.Clone(refs), func(r Ref) bool { return s.describe(r).Type != c.Type || s.describe(r).Name != c.Name })
+	outer := s.tables[refs[0].Table].Outer
+	refs = slices.DeleteFunc(slices.Clone(refs), func(r Ref) bool {
+		return s.describe(r).Type != c.Type || s.describe(r).Name != c.Name || s.tables[r.Table].Outer != outer
+	})
 	return &Expr{span: at, op: opColumn, Type: c.Type, refs: refs, chars: c.Name, doubt: c.Doubt, misread: c.Misread, single: c.Single}
 }

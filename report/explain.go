@@ -27,6 +27,7 @@ func Explanation(w io.Writer, format Format, e *coordinator.Explanation) error {
 type explanationJSON struct {
 	Formula          string      `json:"formula"`
 	Tree             []nodeJSON  `json:"tree"`
+	Products         []string    `json:"products,omitempty"`
 	Width            float64     `json:"width"`
 	Partitioning     string      `json:"partitioning"`
 	Partitions       int         `json:"partitions"`
@@ -45,17 +46,22 @@ type nodeJSON struct {
 	ParentKey []string `json:"parent_key,omitempty"`
 	Terms     []string `json:"terms,omitempty"`
 	Divided   bool     `json:"divided"`
+	Bag       bool     `json:"bag,omitempty"`
+	Outer     bool     `json:"outer,omitempty"`
+	Together  []string `json:"together,omitempty"`
+	Forced    []string `json:"forced,omitempty"`
+	Visited   int64    `json:"visited,omitempty"`
 }
 
 func newExplanationJSON(e *coordinator.Explanation) explanationJSON {
 	tree := make([]nodeJSON, len(e.Tree))
 	for i, n := range e.Tree {
-		if tree[i] = (nodeJSON{n.Table, "", n.Key, n.ParentKey, n.Terms, n.Divided}); n.Parent >= 0 {
+		if tree[i] = (nodeJSON{n.Table, "", n.Key, n.ParentKey, n.Terms, n.Divided, n.Bag, n.Outer, n.Together, n.Forced, n.Visited}); n.Parent >= 0 {
 			tree[i].Parent = e.Tree[n.Parent].Table
 		}
 	}
 	return explanationJSON{
-		e.Formula, tree, e.Width, string(e.Partitioning), e.Partitions, e.Reason,
+		e.Formula, tree, e.Products, e.Width, string(e.Partitioning), e.Partitions, e.Reason,
 		e.Rows, e.FlatValues, e.FactorisedValues, tablesJSON(e.Census, true), append([]string{}, e.Warnings...),
 	}
 }
@@ -70,7 +76,8 @@ func explanationText(e *coordinator.Explanation) string {
 			divided = append(divided, n.Table)
 		}
 	}
-	fmt.Fprintf(&b, "\nWidth: %g, so time is linear in the tables\nPartitioning: %s, ", e.Width, e.Partitioning)
+	costs(&b, e)
+	fmt.Fprintf(&b, "Partitioning: %s, ", e.Partitioning)
 	if divided == nil {
 		fmt.Fprintf(&b, "in one task (%s)\n", e.Reason)
 	} else {
@@ -92,23 +99,63 @@ func explanationText(e *coordinator.Explanation) string {
 	return b.String()
 }
 
+// costs says what the time follows.
+func costs(b *strings.Builder, e *coordinator.Explanation) {
+	forced := slices.ContainsFunc(e.Tree, func(n coordinator.Node) bool { return n.Forced != nil })
+	switch fmt.Fprintf(b, "\nWidth: %g, so ", e.Width); {
+	case e.Width > 1:
+		fmt.Fprintf(b, "the join's time grows at most as the tables to the power %g\n", e.Width)
+	case forced:
+		b.WriteString("the join's own time is linear in the tables\n")
+	default:
+		b.WriteString("time is linear in the tables\n")
+	}
+	if e.Products != nil {
+		fmt.Fprintf(b, "Factorised across tables: %s\n", some(e.Products))
+	}
+	for _, n := range e.Tree {
+		cost := "up to " + comma(e.Rows)
+		if n.Visited > 0 || e.Rows.Sign() == 0 {
+			cost = humanize.Comma(n.Visited)
+		}
+		switch {
+		case n.Forced != nil:
+			fmt.Fprintf(b, "Forced together at %s, being no sum of products: %s; that visits %s combinations of values\n", n.Table, some(n.Forced), cost)
+		case n.Together != nil:
+			fmt.Fprintf(b, "Worked out at %s, since a key has few values: %s\n", n.Table, some(n.Together))
+		case n.Bag:
+			fmt.Fprintf(b, "The cycle on %s has %s tuples of keys\n", n.Table, cost)
+		}
+	}
+}
+
+func some(names []string) string {
+	if len(names) > 8 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:6], ", "), len(names)-6)
+	}
+	return strings.Join(names, ", ")
+}
+
 // branch draws node i after lead, and its children after indent.
 func branch(b *strings.Builder, tree []coordinator.Node, i int, lead, indent string) {
 	n := tree[i]
-	b.WriteString(lead + n.Table)
+	if b.WriteString(lead); n.Bag {
+		b.WriteString("bag ")
+	} else if n.Outer {
+		b.WriteString("left ")
+	}
+	b.WriteString(n.Table)
 	switch key := strings.Join(n.Key, ", "); {
-	case n.Parent < 0:
+	case n.Parent < 0 || n.Bag:
 	case key == "":
 		b.WriteString(" crossed")
-	case slices.Equal(n.Key, n.ParentKey):
+	case slices.Equal(n.Key, n.ParentKey) || n.ParentKey == nil:
 		fmt.Fprintf(b, " using (%s)", key)
 	default:
 		fmt.Fprintf(b, " on (%s) = %s(%s)", key, tree[n.Parent].Table, strings.Join(n.ParentKey, ", "))
 	}
-	if terms := n.Terms; len(terms) > 8 {
-		fmt.Fprintf(b, ": %s and %d more", strings.Join(terms[:6], ", "), len(terms)-6)
-	} else if len(terms) > 0 {
-		b.WriteString(": " + strings.Join(terms, ", "))
+	if n.Terms != nil {
+		b.WriteString(": " + some(n.Terms))
 	}
 	b.WriteString("\n")
 	for child := i + 1; child < len(tree); child++ {

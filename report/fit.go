@@ -1,23 +1,29 @@
 package report
 
 import (
-	"fmt"
+	"cmp"
 	"io"
 	"math/big"
-	"strings"
+	"slices"
 
 	"github.com/cofactor/cofactor/coordinator"
 )
 
-// Fit writes a fitted model. CSV holds its coefficients alone.
+// Fit writes a fitted model, or one for each group. CSV holds the coefficients alone.
 func Fit(w io.Writer, format Format, r *coordinator.Result) error {
 	switch format {
 	case JSON:
 		return writeJSON(w, newFitJSON(r))
 	case CSV:
-		rows := [][]string{{"term", "estimate", "std_error", "statistic", "p_value"}}
-		for _, c := range newFitJSON(r).Coefficients {
-			rows = append(rows, []string{c.Term, c.Estimate.String(), c.StdError.String(), c.Statistic.String(), c.PValue.String()})
+		rows := [][]string{slices.Concat(r.By, []string{"term", "estimate", "std_error", "statistic", "p_value", "conf_low", "conf_high"})}
+		for _, f := range r.Fits() {
+			for _, c := range f.Coefficients {
+				row := append(slices.Clone(f.Group), c.Term)
+				for _, x := range []float64{c.Estimate, c.StdError, c.Statistic, c.PValue, c.Lower, c.Upper} {
+					row = append(row, number(x).String())
+				}
+				rows = append(rows, row)
+			}
 		}
 		return writeCSV(w, rows)
 	}
@@ -26,20 +32,75 @@ func Fit(w io.Writer, format Format, r *coordinator.Result) error {
 }
 
 type fitJSON struct {
-	Model            string            `json:"model"`
-	Formula          string            `json:"formula"`
-	Rows             *big.Int          `json:"rows"`
+	Model   string   `json:"model"`
+	Formula string   `json:"formula"`
+	Weights string   `json:"weights,omitempty"`
+	Rows    *big.Int `json:"rows"`
+	*modelJSON
+	By       []string    `json:"by,omitempty"`
+	Groups   []groupJSON `json:"groups,omitempty"`
+	Tables   []tableJSON `json:"tables"`
+	Warnings []string    `json:"warnings"`
+}
+
+type groupJSON struct {
+	Group []string `json:"group"`
+	Rows  *big.Int `json:"rows"`
+	Error string   `json:"error,omitempty"`
+	*modelJSON
+}
+
+type modelJSON struct {
 	DFResidual       *big.Int          `json:"df_residual"`
 	Sigma            number            `json:"sigma"`
 	RSquared         number            `json:"r_squared"`
 	AdjustedRSquared number            `json:"adj_r_squared"`
+	WithinRSquared   *number           `json:"within_r_squared,omitempty"`
 	DFModel          int               `json:"df_model"`
 	F                number            `json:"f_statistic"`
 	FPValue          number            `json:"f_p_value"`
-	Vcov             string            `json:"vcov"`
+	Vcov             *string           `json:"vcov"`
+	Clusters         int               `json:"clusters,omitempty"`
+	Absorbed         []effectJSON      `json:"absorbed,omitempty"`
+	Penalty          *penaltyJSON      `json:"penalty,omitempty"`
+	Solver           *solverJSON       `json:"solver,omitempty"`
+	Test             *testJSON         `json:"test,omitempty"`
 	Coefficients     []coefficientJSON `json:"coefficients"`
-	Tables           []tableJSON       `json:"tables"`
-	Warnings         []string          `json:"warnings"`
+}
+
+type effectJSON struct {
+	Name   string `json:"name"`
+	Levels int    `json:"levels"`
+}
+
+type penaltyJSON struct {
+	Lambda       number      `json:"lambda"`
+	L1Ratio      number      `json:"l1_ratio"`
+	Standardize  bool        `json:"standardize"`
+	RMSE         number      `json:"rmse"`
+	Converged    bool        `json:"converged"`
+	Dependencies [][2]string `json:"dependencies,omitempty"`
+	Path         []stepJSON  `json:"path,omitempty"`
+}
+
+type stepJSON struct {
+	Lambda   number `json:"lambda"`
+	NonZero  int    `json:"non_zero"`
+	Error    number `json:"mse"`
+	StdError number `json:"mse_std_error"`
+}
+
+type solverJSON struct {
+	Name       string `json:"name"`
+	Iterations int    `json:"iterations"`
+	Converged  bool   `json:"converged"`
+}
+
+type testJSON struct {
+	Rows     *big.Int `json:"rows"`
+	RMSE     number   `json:"rmse"`
+	Bias     number   `json:"bias"`
+	RSquared number   `json:"r_squared"`
 }
 
 type coefficientJSON struct {
@@ -48,59 +109,47 @@ type coefficientJSON struct {
 	StdError  number `json:"std_error"`
 	Statistic number `json:"statistic"`
 	PValue    number `json:"p_value"`
+	Lower     number `json:"conf_low"`
+	Upper     number `json:"conf_high"`
 }
 
 func newFitJSON(r *coordinator.Result) fitJSON {
-	coefficients := make([]coefficientJSON, len(r.Coefficients))
-	for i, c := range r.Coefficients {
-		coefficients[i] = coefficientJSON{c.Term, number(c.Estimate), number(c.StdError), number(c.Statistic), number(c.PValue)}
+	j := fitJSON{"linear", r.Formula, r.Options.Weights, r.Rows, newModelJSON(r, &r.Fitted), r.By, nil, tablesJSON(r.Census, false), append([]string{}, r.Warnings...)}
+	for _, f := range r.Groups {
+		j.Groups = append(j.Groups, groupJSON{f.Group, f.Count, f.Problem, newModelJSON(r, f)})
 	}
-	return fitJSON{
-		"linear", r.Formula, r.Rows, r.DFResidual, number(r.Sigma), number(r.RSquared), number(r.AdjustedRSquared),
-		r.DFModel, number(r.F), number(r.FPValue), "iid", coefficients, tablesJSON(r.Census, false), append([]string{}, r.Warnings...),
-	}
+	return j
 }
 
-func fitText(r *coordinator.Result) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "Linear model: %s\n\nCoefficients:", Printable(r.Formula))
-	if aliased := len(r.Coefficients) - r.Rank; aliased > 0 {
-		fmt.Fprintf(&b, " (%d not defined because of singularities)", aliased)
+func newModelJSON(r *coordinator.Result, f *coordinator.Fitted) *modelJSON {
+	if f.Model == nil {
+		return nil
 	}
-	b.WriteString("\n")
-	rows := [][]string{{"", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""}}
-	for _, c := range r.Coefficients {
-		rows = append(rows, []string{c.Term, digits(c.Estimate, 6), digits(c.StdError, 4), digits(c.Statistic, 4), pValue(c.PValue), stars(c.PValue)})
+	j := &modelJSON{
+		DFResidual: f.DFResidual, Sigma: number(f.Sigma), RSquared: number(f.RSquared), AdjustedRSquared: number(f.AdjustedRSquared),
+		DFModel: f.DFModel, F: number(f.F), FPValue: number(f.FPValue), Vcov: new(cmp.Or(r.Options.Vcov, "iid")), Clusters: f.Clusters,
+		Coefficients: make([]coefficientJSON, len(f.Coefficients)),
 	}
-	align(&b, rows, 1)
-	b.WriteString("---\nSignif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1\n\n")
-	fmt.Fprintf(&b, "Residual standard error: %s on %s degrees of freedom (iid errors)\n", digits(r.Sigma, 4), comma(r.DFResidual))
-	if r.DFModel > 0 {
-		fmt.Fprintf(&b, "Multiple R-squared: %s,  Adjusted R-squared: %s\n", digits(r.RSquared, 4), digits(r.AdjustedRSquared, 4))
-		fmt.Fprintf(&b, "F-statistic: %s on %d and %s DF,  p-value: %s\n", digits(r.F, 4), r.DFModel, comma(r.DFResidual), pValue(r.FPValue))
+	for i, c := range f.Coefficients {
+		j.Coefficients[i] = coefficientJSON{c.Term, number(c.Estimate), number(c.StdError), number(c.Statistic), number(c.PValue), number(c.Lower), number(c.Upper)}
 	}
-	b.WriteString("\n")
-	censusText(&b, r.Census)
-	return b.String()
-}
-
-func pValue(p float64) string {
-	if p < 2e-16 {
-		return "< 2e-16"
+	for k, name := range f.Effects {
+		j.Absorbed, j.WithinRSquared = append(j.Absorbed, effectJSON{name, len(f.Absorbed.Effects[k].Levels)}), new(number(f.Absorbed.WithinRSquared))
 	}
-	return digits(p, 3)
-}
-
-func stars(p float64) string {
-	switch {
-	case p < 0.001:
-		return "***"
-	case p < 0.01:
-		return "** "
-	case p < 0.05:
-		return "*  "
-	case p < 0.1:
-		return ".  "
+	if p := f.Penalised; p != nil {
+		j.Vcov, j.Penalty = nil, &penaltyJSON{Lambda: number(p.Lambda), L1Ratio: number(p.L1Ratio), Standardize: !p.Raw, RMSE: number(p.RMSE), Converged: p.Converged}
+		for _, d := range p.Dependencies {
+			j.Penalty.Dependencies = append(j.Penalty.Dependencies, [2]string{d.Determinant, d.Dependent})
+		}
+		for _, s := range p.Path {
+			j.Penalty.Path = append(j.Penalty.Path, stepJSON{number(s.Lambda), s.NonZero, number(s.Error), number(s.StdError)})
+		}
 	}
-	return ""
+	if d := f.Descent; d != nil {
+		j.Solver = &solverJSON{"adagrad", d.Iterations, d.Converged}
+	}
+	if t := f.Test; t != nil {
+		j.Test = &testJSON{t.Rows, number(t.RMSE), number(t.Bias), number(t.RSquared)}
+	}
+	return j
 }

@@ -48,6 +48,14 @@ func (c *Cofactor) Rows() dd.Float {
 // SetRows gives the number of rows, where they have weights.
 func (c *Cofactor) SetRows(rows dd.Float) { c.rows = &rows }
 
+// AddRows adds to that number.
+func (c *Cofactor) AddRows(rows dd.Float) {
+	if c.rows != nil {
+		rows = rows.Add(*c.rows)
+	}
+	c.SetRows(rows)
+}
+
 // Count returns the sum of the rows' weights.
 func (c *Cofactor) Count() dd.Float { return c.moments[0] }
 

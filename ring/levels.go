@@ -7,6 +7,7 @@ import (
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/internal/keys"
 	"github.com/cofactor/cofactor/internal/memory"
+	"github.com/cofactor/cofactor/query"
 )
 
 // A Level is the column for one value of a category, and its sums of products
@@ -19,14 +20,11 @@ type Level struct {
 	Sums     []dd.Float
 }
 
-// separator is in no UTF-8 text.
-const separator = "\xff"
-
 // Tuple returns the value of a level of an interaction of categories.
-func Tuple(values []string) string { return strings.Join(values, separator) }
+func Tuple(values []string) string { return strings.Join(values, query.Separator) }
 
 // Untuple undoes [Tuple].
-func Untuple(value string) []string { return strings.Split(value, separator) }
+func Untuple(value string) []string { return strings.Split(value, query.Separator) }
 
 // names finds levels by value. It catches up with the levels only when asked.
 type names struct {

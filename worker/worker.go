@@ -42,6 +42,10 @@ func (w *Worker) Run(ctx context.Context, task *proto.Task, progress func(share 
 			result.Source.Fingerprint, err = catalog.Fingerprint(w.Store, result.Source)
 		}
 	case *proto.Task_Survey:
+		if kind.Survey.Number {
+			result.Source, err = catalog.Number(ctx, w.source(kind.Survey.Source), w.Threads)
+			break
+		}
 		var columns []int
 		for _, c := range kind.Survey.Columns {
 			columns = append(columns, int(c))
@@ -60,6 +64,8 @@ func (w *Worker) Run(ctx context.Context, task *proto.Task, progress func(share 
 		return &proto.Result{StaleSource: &stale.Source}, nil
 	} else if crowded, ok := errors.AsType[factorise.LevelsError](err); ok {
 		return &proto.Result{CrowdedCategory: new(uint32(crowded.Category))}, nil
+	} else if errors.Is(err, factorise.ErrFanout) {
+		return &proto.Result{Fanout: true}, nil
 	}
 	return result, err
 }

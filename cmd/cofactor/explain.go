@@ -21,6 +21,7 @@ examples of keys that do not match. It reads the tables, and takes as long as a 
 	}
 	j := addJobFlags(command)
 	j.addFormat(command.Flags())
+	j.addWeights(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := j.resolve(command, args); err != nil {
 			return err

@@ -17,35 +17,26 @@ func fitCommand() *cobra.Command {
 		Long: `Fit a linear regression over a join, with the answers of R's lm on the flat join.
 
 The formula is R's: y ~ a + b, with . for every other column, - a, 0 + for no
-intercept, C(a) for a category, poly(a, 3), log(a) and I(a / b). Text is categorical.`,
+intercept, C(a) for a category, poly(a, 3), log(a), I(a / b), a:b and a*b, and
+| f + g for effects that are absorbed. Text is categorical.`,
 		Example: `  cofactor fit 'price ~ area + C(rooms)' --data houses.csv
   cofactor fit 'units ~ price + region' --data shop \
       --from 'sales JOIN items USING (item) JOIN stores USING (store)' \
       --where "day >= '2024-03-01'" --format json
   cofactor fit --job shop/job.yaml`,
 	}
-	j, summary := addJobFlags(command), ""
-	j.addFormat(command.Flags())
-	command.Flags().StringVar(&summary, "summary", "", "fit from the matrix in this `FILE`, which scan or merge wrote, and read no table")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := j.resolve(command, args); err != nil {
-			return err
-		} else if summary == "" {
-			return j.run(command)
-		}
-		if command.Flags().Changed("data") || j.detach {
-			return usagef("--summary reads no table, so neither --data nor --detach can go with it")
-		}
-		matrix, err := coordinator.ReadMatrix(summary)
-		if err != nil {
-			return err
-		}
-		outcome, err := fitted(matrix.Fit(command.Context(), j.job))
-		if err != nil {
-			return err
-		}
-		return j.show(command, outcome)
-	}
+	j, flags := addJobFlags(command), command.Flags()
+	j.addFormat(flags)
+	j.addWeights(flags)
+	flags.StringVar(&j.job.Vcov, "vcov", "iid", "the `KIND` of standard errors: iid, hc1 or cluster:COLUMN")
+	flags.StringVar(&j.job.By, "by", "", "fit a model for each value of these `COLUMNS`")
+	flags.StringVar(&j.job.Test, "test", "", "hold out the rows that meet this `CONDITION`, and report the error on them")
+	j.addSolver(flags)
+	flags.Int64Var(&j.job.Seed, "seed", 0, "deal the rows to the folds of --penalty cv by this `NUMBER`")
+	flags.Var(choice(new("linear"), "linear"), "model", "the kind of model")
+	j.runOrRecall(command, func(ctx context.Context, matrix *coordinator.Matrix) (*proto.Outcome, error) {
+		return fitted(matrix.Fit(ctx, j.job))
+	})
 	return command
 }
 

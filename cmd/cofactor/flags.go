@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -95,6 +96,18 @@ func (o *oneOf[S]) Set(word string) error {
 	}
 	*o.value = S(word)
 	return nil
+}
+
+// negated is a flag that is true unless its variable is.
+type negated struct{ not *bool }
+
+func (n negated) String() string { return strconv.FormatBool(!*n.not) }
+func (n negated) Type() string   { return "bool" }
+
+func (n negated) Set(text string) error {
+	value, err := strconv.ParseBool(text)
+	*n.not = !value
+	return err
 }
 
 // words is a flag that takes a list, in which a word may be empty.

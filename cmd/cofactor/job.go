@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/coordinator/client"
@@ -27,6 +29,8 @@ type jobFlags struct {
 	job     coordinator.Job
 	file    string
 	detach  bool
+	// argument says what the command takes, if not a formula.
+	argument string
 }
 
 func addJobFlags(command *cobra.Command) *jobFlags {
@@ -50,6 +54,19 @@ func addJobFlags(command *cobra.Command) *jobFlags {
 	return j
 }
 
+func (j *jobFlags) addWeights(flags *pflag.FlagSet) {
+	flags.StringVar(&j.job.Weights, "weights", "", "an `EXPRESSION` for each row's weight, as in R's lm")
+}
+
+// addSolver adds the flags that say how to solve, which need nothing but the sums.
+func (j *jobFlags) addSolver(flags *pflag.FlagSet) {
+	flags.StringVar(&j.job.Penalty, "penalty", "", "the `STRENGTH` of a ridge, lasso or elastic-net penalty, or cv to choose it")
+	flags.Float64Var(&j.job.L1Ratio, "l1-ratio", 0, "the lasso's `SHARE` of the penalty, from 0 (ridge) to 1")
+	flags.VarPF(negated{&j.job.Raw}, "standardize", "", "penalise the columns divided by their standard deviations").NoOptDefVal = "true"
+	j.job.Solver = "direct"
+	flags.Var(choice(&j.job.Solver, "direct", "adagrad"), "solver", "how to solve")
+}
+
 // resolve completes the job from the job file and the arguments.
 func (j *jobFlags) resolve(command *cobra.Command, args []string) (err error) {
 	if j.file != "" {
@@ -69,7 +86,7 @@ func (j *jobFlags) run(command *cobra.Command) error {
 	ctx := command.Context()
 	switch {
 	case strings.TrimSpace(j.job.Formula) == "":
-		return usagef("%s needs a formula, such as 'y ~ a + b'", command.Name())
+		return usagef("%s needs %s", command.Name(), cmp.Or(j.argument, "a formula, such as 'y ~ a + b'"))
 	case j.detach && j.cluster.address == "":
 		return usagef("--detach needs --coordinator")
 	case j.cluster.address == "":
@@ -96,6 +113,29 @@ func (j *jobFlags) run(command *cobra.Command) error {
 	})
 }
 
+// runOrRecall makes a command run its job, or under --summary call recall with a saved matrix.
+func (j *jobFlags) runOrRecall(command *cobra.Command, recall func(context.Context, *coordinator.Matrix) (*proto.Outcome, error)) {
+	summary := command.Flags().String("summary", "", "use the matrix in this `FILE`, which scan or merge wrote, and read no table")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := j.resolve(command, args); err != nil {
+			return err
+		} else if *summary == "" {
+			return j.run(command)
+		} else if command.Flags().Changed("data") || j.detach {
+			return usagef("--summary reads no table, so neither --data nor --detach can go with it")
+		}
+		matrix, err := coordinator.ReadMatrix(*summary)
+		if err != nil {
+			return err
+		}
+		outcome, err := recall(command.Context(), matrix)
+		if err != nil {
+			return err
+		}
+		return j.show(command, outcome)
+	}
+}
+
 // await shows the outcome of a job on a cluster, once it has one.
 func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string) error {
 	progress, hide := showProgress(command.ErrOrStderr())
@@ -109,7 +149,7 @@ func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string)
 // execute runs a command that reads tables, on one machine or as a cluster's coordinator.
 func execute(ctx context.Context, command string, job coordinator.Job) *proto.Outcome {
 	do := map[string]func(context.Context, coordinator.Job) (*proto.Outcome, error){
-		"fit": fit, "explain": explain, "scan": scan, "select": choose, "pca": pca,
+		"fit": fit, "explain": explain, "scan": scan, "select": choose, "pca": pca, "aggregate": aggregate,
 	}[command]
 	if do == nil {
 		return &proto.Outcome{Error: fmt.Appendf(nil, "this coordinator has no command %.40q", command)}

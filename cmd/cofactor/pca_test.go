@@ -45,7 +45,7 @@ func TestWhatPCAAndSelectRefuse(t *testing.T) {
 		{[]string{"pca", "~ x", "--data", data, "--summary", matrix}, misused, "reads no table"},
 		{[]string{"select", "~ x", "--data", data}, misused, "needs a label"},
 		{[]string{"select", "y ~ x", "--method", "both"}, misused, "best, forward, backward"},
-		{[]string{"select", "--summary", matrix, "--criterion", "cv"}, misused, "none can be held out"},
+		{[]string{"select", "--summary", matrix, "--criterion", "cv"}, misused, "cross-validation cannot be had"},
 	} {
 		if status, stdout, stderr := cofactor(t, c.args...); status != c.status || stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%q: status %d and %q, want %d and %q", c.args, status, stderr, c.status, c.want)

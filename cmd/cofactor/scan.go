@@ -31,6 +31,7 @@ shard anywhere, and merge the files.`,
 	}
 	j := addJobFlags(command)
 	j.addFormat(command.Flags())
+	j.addWeights(command.Flags())
 	command.Flags().StringVar(&j.out, "out", "", "the `FILE` to write")
 	command.Flags().Var(shard{&j.job.Shard, &j.job.Shards}, "shard", "scan only shard I, from 0, of N")
 	command.Flags().BoolVar(&j.job.Precise, "precise", false, "sum in double-double, for models whose terms are nearly collinear")

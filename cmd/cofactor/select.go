@@ -27,6 +27,7 @@ term at a time, as R's step does, and suit more than about 40 terms.`,
 	command.Flags().Var(choice(&j.job.Method, "best", "forward", "backward"), "method", "how to search")
 	command.Flags().Var(choice(&j.job.Criterion, "bic", "aic", "cv"), "criterion", "how to score a model; cv is its error on held-out rows")
 	command.Flags().Int64Var(&j.job.Seed, "seed", 0, "deal the rows to cv's folds by this `NUMBER`")
+	j.addWeights(command.Flags())
 	j.runOrRecall(command, func(ctx context.Context, matrix *coordinator.Matrix) (*proto.Outcome, error) {
 		return fitted(matrix.Select(ctx, j.job))
 	})
@@ -35,27 +36,4 @@ term at a time, as R's step does, and suit more than about 40 terms.`,
 
 func choose(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
 	return fitted(coordinator.Select(ctx, job))
-}
-
-// runOrRecall makes a command run its job, or under --summary call recall with a saved matrix.
-func (j *jobFlags) runOrRecall(command *cobra.Command, recall func(context.Context, *coordinator.Matrix) (*proto.Outcome, error)) {
-	summary := command.Flags().String("summary", "", "use the matrix in this `FILE`, which scan or merge wrote, and read no table")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := j.resolve(command, args); err != nil {
-			return err
-		} else if *summary == "" {
-			return j.run(command)
-		} else if command.Flags().Changed("data") || j.detach {
-			return usagef("--summary reads no table, so neither --data nor --detach can go with it")
-		}
-		matrix, err := coordinator.ReadMatrix(*summary)
-		if err != nil {
-			return err
-		}
-		outcome, err := recall(command.Context(), matrix)
-		if err != nil {
-			return err
-		}
-		return j.show(command, outcome)
-	}
 }

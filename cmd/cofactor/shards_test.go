@@ -49,7 +49,7 @@ func TestShardsMergeToTheWhole(t *testing.T) {
 		"are both shard 1/3":   {files[0], files[1], files[1]},
 		"different jobs":       {files[0], files[1], other[2]},
 		"damaged or cut short": {write(t, "cut.cof", string(whole[:len(whole)-1]))},
-		"is in format 2":       {write(t, "new.cof", strings.Replace(string(whole), "\x01", "\x02", 1))},
+		"is in format 3":       {write(t, "new.cof", strings.Replace(string(whole), "\x02", "\x03", 1))},
 		"not a file that scan": {job[1]},
 	} {
 		if got := mergeAndFit(t, given); !strings.Contains(got, want) {

@@ -2,6 +2,7 @@ package maintain
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -57,6 +58,10 @@ func (s stored) Inspect(name string) (*proto.Source, error) {
 	return s[slices.Index(s.Names(), name)].Source, nil
 }
 
+func (s stored) Derive(*query.Subquery) (*proto.Source, error) {
+	return nil, errors.New("a subquery cannot be maintained yet")
+}
+
 func newShape(m *proto.Maintained) (*shape, error) {
 	join, err := query.ParseJoin(m.From, m.Where, stored(m.Tables))
 	if err != nil {
@@ -68,8 +73,8 @@ func newShape(m *proto.Maintained) (*shape, error) {
 	}
 	s := &shape{weighted: m.Weights != ""}
 	for _, term := range slices.Concat([]*query.Term{formula.Label}, formula.Terms) {
-		if term.Categorical {
-			s.indicators = append(s.indicators, true)
+		if len(term.Categories()) > 0 {
+			s.indicators = append(s.indicators, term.Number() == nil)
 		} else {
 			s.numbers++
 		}

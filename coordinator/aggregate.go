@@ -1,0 +1,213 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/cofactor/cofactor/internal/dd"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
+	"github.com/cofactor/cofactor/ring"
+	"github.com/cofactor/cofactor/table"
+)
+
+// Aggregate works out the job's Formula, a list of aggregates, for each group of
+// its By. It returns them as an inline table, in the order of the groups.
+func Aggregate(ctx context.Context, job Job) (*proto.Source, error) {
+	return do(ctx, job, func(r *run) (*proto.Source, error) {
+		return r.aggregate(ctx, &query.Subquery{Select: r.Formula, From: r.From, Where: r.Where, By: r.By}, true)
+	})
+}
+
+func (r *run) aggregate(ctx context.Context, q *query.Subquery, keyed bool) (*proto.Source, error) {
+	a := &aggregation{}
+	ask := func(join *query.Join) (_ *request, err error) {
+		a.Selection, err = join.ParseSelect(q, keyed)
+		return &request{join: join, want: a.want, strategy: factorised}, err
+	}
+	return attempt(r, q.From, q.Where, ask, func(request *request) (*proto.Source, error) {
+		for t := new(total); ; {
+			var err error
+			if !r.dry {
+				if t, err = r.measure(ctx, *request); err != nil {
+					return nil, err
+				}
+			}
+			result, err := a.result(t.totals, cmp.Or(q.Text, "the result"))
+			if errors.Is(err, errInexact) && !a.exact {
+				a.exact, request.precise = true, true
+				continue
+			}
+			for _, occurrence := range request.join.Tables {
+				if err == nil {
+					result.Fingerprint += occurrence.Source.Fingerprint
+				}
+			}
+			return result, err
+		}
+	})
+}
+
+// An aggregation is a selection as sums in semirings.
+type aggregation struct {
+	*query.Selection
+	// exact is set once whole numbers have been found too large for doubles.
+	exact bool
+
+	plan   *plan
+	groups []uint32
+	// For each aggregate, the places of its sums among the plan's.
+	parts [][]int
+}
+
+var errInexact = errors.New("a whole number is too large for a double")
+
+func (a *aggregation) want(p *plan) {
+	a.plan, a.groups, a.parts = p, nil, nil
+	for _, e := range a.Groups {
+		a.groups = append(a.groups, p.need(value{kind: variable, name: e.Typed(), expr: e}))
+	}
+	for _, aggregate := range a.Aggregates {
+		a.parts = append(a.parts, a.sums(aggregate))
+	}
+	a.sum(ring.SumProduct, a.monomial("", 1)) // So that every group is there.
+	for _, d := range p.drafts {
+		d.scan.Gaps = true
+	}
+}
+
+// sum adds a polynomial to the plan's aggregates, and returns its place.
+func (a *aggregation) sum(semiring *ring.Semiring, polynomial ...*proto.Monomial) int {
+	a.plan.Aggregates = append(a.plan.Aggregates, &proto.Aggregate{Semiring: semiring.Name, Groups: a.groups, Polynomial: polynomial})
+	return len(a.plan.Aggregates) - 1
+}
+
+func (a *aggregation) monomial(name string, coefficient float64, factors ...*query.Expr) *proto.Monomial {
+	m := &proto.Monomial{Coefficient: coefficient}
+	for _, e := range factors {
+		m.Operands = append(m.Operands, a.plan.need(value{kind: factor, name: name, expr: e.Float()}))
+	}
+	return m
+}
+
+// sorted reports whether an extreme is found among the distinct values, since doubles cannot hold them.
+func (a *aggregation) sorted(aggregate query.Aggregate) bool {
+	return (aggregate.Function == "min" || aggregate.Function == "max") && (table.Coded(aggregate.Type) || a.exact && aggregate.Type != table.Float)
+}
+
+// sums returns the sums that an aggregate is made from. A missing value counts
+// as the semiring's zero, so a monomial is also multiplied by the presence of the atoms that it lacks.
+func (a *aggregation) sums(aggregate query.Aggregate) []int {
+	e, name := aggregate.Argument, aggregate.Name
+	if e == nil {
+		return []int{a.sum(ring.SumProduct, a.monomial(name, 1))}
+	}
+	polynomial := []query.Monomial{{Coefficient: 1, Atoms: []*query.Expr{e}}}
+	if e.Type == table.Float && a.plan.expands(e) {
+		polynomial = e.Polynomial()
+	}
+	present := func(except []*query.Expr) (factors []*query.Expr) {
+		seen := map[string]bool{}
+		for _, atom := range except {
+			seen[atom.Identity()] = true
+		}
+		for _, m := range polynomial {
+			for _, atom := range m.Atoms {
+				if !seen[atom.Identity()] {
+					seen[atom.Identity()], factors = true, append(factors, atom.Present())
+				}
+			}
+		}
+		return factors
+	}
+	switch aggregate.Function {
+	case "bool_or":
+		conjuncts := query.ByTable("AND", e.Conjuncts())
+		parts := []int{a.sum(ring.Boolean, a.monomial(name, 1, conjuncts...))}
+		for _, conjunct := range conjuncts {
+			parts = append(parts, a.sum(ring.Boolean, a.monomial(name, 1, query.Apply("NOT", conjunct))))
+		}
+		return parts
+	case "min", "max":
+		return []int{a.extreme(aggregate, polynomial)}
+	}
+	var sum []*proto.Monomial
+	for _, m := range polynomial {
+		if aggregate.Function != "count" {
+			sum = append(sum, a.monomial(name, m.Coefficient, slices.Concat(m.Atoms, present(m.Atoms))...))
+		}
+	}
+	count := a.monomial(name, 1, present(nil)...)
+	a.plan.Precise = a.plan.Precise || len(sum) > 1 // Its parts may cancel.
+	return []int{a.sum(ring.SumProduct, count), a.sum(ring.SumProduct, sum...)}
+}
+
+func (a *aggregation) extreme(aggregate query.Aggregate, polynomial []query.Monomial) int {
+	e, semiring := aggregate.Argument, map[string]*ring.Semiring{"min": ring.MinPlus, "max": ring.MaxPlus}[aggregate.Function]
+	if a.sorted(aggregate) {
+		place := a.sum(ring.SumProduct, a.monomial("", 1))
+		a.plan.Aggregates[place].Groups = append(slices.Clip(a.groups), a.plan.need(value{kind: variable, name: aggregate.Name, expr: e}))
+		return place
+	} else if table.Temporal(e.Type) {
+		return a.sum(semiring, a.monomial(aggregate.Name, 1, query.Apply("ticks", e)))
+	}
+	var summands []*query.Expr
+	for _, m := range polynomial {
+		summands = append(summands, m.Expr())
+	}
+	return a.sum(semiring, a.monomial(aggregate.Name, 1, query.ByTable("+", summands)...))
+}
+
+// finish returns an aggregate's value in each group, given each of the plan's sums.
+func (a *aggregation) finish(i int, sums [][]dd.Float, groups int) (*table.Vector, error) {
+	aggregate, parts, v := a.Aggregates[i], a.parts[i], &table.Vector{}
+	first := sums[parts[0]]
+	v.Reset(aggregate.Type, groups)
+	for g, x := range first {
+		switch aggregate.Function {
+		case "count":
+			if x.Hi >= 1<<53 && !a.exact {
+				return nil, errInexact
+			} else if !x.Int().IsInt64() {
+				return bigCounts(first), nil
+			}
+			v.Ints[g] = int64(x.Hi) + int64(math.Round(x.Lo))
+		case "sum", "avg":
+			sum := sums[parts[1]][g]
+			if x.Hi == 0 {
+				v.SetMissing(g)
+			} else if v.Floats[g] = sum.Hi; aggregate.Function == "avg" {
+				v.Floats[g] = sum.Div(x).Hi
+			}
+		case "bool_or":
+			if v.Ints[g] = int64(x.Hi); !slices.ContainsFunc(parts, func(part int) bool { return sums[part][g].Hi != 0 }) {
+				v.SetMissing(g)
+			}
+		default:
+			switch {
+			case math.IsInf(x.Hi, 0):
+				v.SetMissing(g)
+			case v.Type == table.Float:
+				v.Floats[g] = x.Hi
+			case math.Abs(x.Hi) >= 1<<53:
+				return nil, errInexact
+			default:
+				v.Ints[g] = int64(x.Hi)
+			}
+		}
+	}
+	return v, nil
+}
+
+func bigCounts(counts []dd.Float) *table.Vector {
+	v := &table.Vector{}
+	v.Reset(table.BigInt, len(counts))
+	v.Strings = v.Strings.Reuse()
+	for g, count := range counts {
+		v.Codes[g] = v.Strings.Add([]byte(count.Int().String()))
+	}
+	return v
+}

@@ -1,0 +1,79 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/cofactor/cofactor/query"
+)
+
+// folds is how many parts cross-validation holds out in turn.
+const folds = 10
+
+// Check finds the faults in a job that show without summing its tables. If its
+// Formula is not one, they are only those of its join.
+func Check(ctx context.Context, job Job) error {
+	job.Survey, job.Shards, job.Penalty, job.Criterion = false, 0, "", ""
+	_, err := do(ctx, job, func(r *run) (*request, error) {
+		if r.dry = true; strings.Contains(r.Formula, "~") {
+			return r.prepare(r.From, r.Where, r.ask)
+		}
+		return r.prepare(r.From, r.Where, func(*query.Join) (*request, error) { return &request{}, nil })
+	})
+	return err
+}
+
+// ask checks the job's formula and options against a join.
+func (r *run) ask(join *query.Join) (q *request, err error) {
+	q = &request{join: join, shards: r.Shards}
+	if q.formula, err = query.ParseFormula(r.Formula, join); err != nil {
+		return nil, err
+	}
+	if r.Weights != "" {
+		if q.weights, err = join.Number(r.Weights); err != nil {
+			return nil, err
+		}
+		for _, w := range weighers(q.weights) {
+			q.join = q.join.Where(query.Apply("=", w, query.Constant(0)), false)
+		}
+	}
+	if r.Test != "" {
+		held, err := join.Condition(r.Test)
+		if err != nil {
+			return nil, err
+		}
+		q.join, q.held = q.join.Where(held, false), q.join.Where(held, true)
+	}
+	by, err := join.ParseList(r.By)
+	for _, term := range by {
+		q.by = append(q.by, term.Factors[0])
+	}
+	if column, ok := strings.CutPrefix(r.Vcov, "cluster:"); ok && err == nil {
+		err = q.askClusters(column)
+	}
+	if err != nil || r.Penalty != "cv" && r.Criterion != "cv" || q.formula.Label == nil {
+		return q, err
+	}
+	labelled := q.labelled()
+	fold := join.Fold(labelled, folds, r.Seed)
+	if fold == nil {
+		return nil, r.tables.number(join.Tables[labelled].Source)
+	}
+	q.by, q.folded = append(q.by, query.NewTerm("the fold", fold, true).Factors[0]), true
+	return q, nil
+}
+
+// askClusters adds the category by which errors are clustered.
+func (q *request) askClusters(text string) (err error) {
+	if strings.TrimSpace(text) == "" {
+		return UsageError{errors.New("--vcov cluster: needs a column, as in cluster:store")}
+	}
+	q.clusters, err = query.ParseCategory(text, q.join)
+	// Only the pairs of their levels show which effects lie within clusters, and which clusters are in a group.
+	q.counted = err == nil && len(q.clusters.Factors) == 1 && q.formula.Absorbed == nil && q.by == nil
+	return err
+}
+
+// labelled returns the table that holds the label.
+func (q *request) labelled() int { return q.home(q.formula.Label.Factors[0].Expr) }

@@ -1,0 +1,109 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/cofactor/cofactor/learn/linear"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
+)
+
+// described is a catalog of tables that are not there to be read.
+type described map[string]*proto.Source
+
+func (d described) Names() []string                                 { return slices.Sorted(maps.Keys(d)) }
+func (d described) Inspect(name string) (*proto.Source, error)      { return d[name], nil }
+func (d described) Derive(q *query.Subquery) (*proto.Source, error) { return d[q.Text], nil }
+
+// Fit fits a formula made of the matrix's terms, any of which may be its label.
+// What the job leaves empty is as it was scanned.
+func (m *Matrix) Fit(ctx context.Context, job Job) (*Result, error) {
+	return recall(m, job, job.checkFit, func(t *total, job Job) (*Result, error) {
+		result, err := t.fit(ctx, job)
+		if err == nil {
+			result.conclude(t)
+		}
+		return result, err
+	})
+}
+
+// recall answers a job from a matrix, as solve does from tables.
+func recall[R any](m *Matrix, job Job, check func(*plan) error, answer func(*total, Job) (*R, error)) (*R, error) {
+	saved := m.saved
+	switch {
+	case saved.Shard != nil:
+		return nil, fmt.Errorf("%s is only shard %d/%d; merge all the shards first", m.Name, saved.GetShard(), saved.Plan.Partitions)
+	case cmp.Or(job.From, saved.From) != saved.From || cmp.Or(job.Where, saved.Where) != saved.Where || cmp.Or(job.Weights, saved.Weights) != saved.Weights ||
+		job.NA != nil && slices.ContainsFunc(saved.Plan.Sources, func(s *proto.Source) bool { return s.Csv != nil && !slices.Equal(s.Csv.Na, job.NA) }):
+		return nil, UsageError{fmt.Errorf("%s holds sums, not rows, so --from, --where, --weights and --na cannot differ from those of its scan", m.Name)}
+	case job.robust() || job.By != "" || job.Test != "" || job.Penalty == "cv" || job.Criterion == "cv":
+		return nil, UsageError{fmt.Errorf("%s holds sums, not rows, so robust errors, --by, --test and cross-validation cannot be had from it", m.Name)}
+	}
+	job.Formula, job.From, job.Where, job.Weights = cmp.Or(job.Formula, saved.Formula), saved.From, saved.Where, saved.Weights
+	t, err := m.bind(job.Formula)
+	if fault, ok := errors.AsType[*query.Error](err); ok && fault.Syntax {
+		return nil, UsageError{err}
+	} else if err == nil {
+		err = check(t.plan)
+	}
+	if err != nil {
+		return nil, err
+	}
+	result, err := answer(t, job)
+	if errors.Is(err, linear.ErrImprecise) {
+		return nil, fmt.Errorf("%s: %w; make it again with scan --precise", m.Name, err)
+	}
+	return result, err
+}
+
+// bind finds a formula's terms among those that were scanned. A dot stands for the columns that are there.
+func (m *Matrix) bind(formula string) (*total, error) {
+	saved, tables := m.saved, described{}
+	for s, name := range saved.Tables {
+		tables[name] = saved.Plan.Sources[s]
+	}
+	p := &plan{Plan: saved.Plan}
+	var scanned sums
+	var err error
+	if p.join, err = query.ParseJoin(saved.From, saved.Where, tables); err == nil {
+		scanned.formula, err = query.ParseFormula(saved.Formula, p.join)
+	}
+	if err == nil {
+		p.formula, err = query.ParseFormula(formula, p.join)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, occurrence := range p.join.Tables {
+		p.nodes = append(p.nodes, slices.IndexFunc(p.Nodes, func(n *proto.Node) bool { return !n.Bag && n.Name == occurrence.Name }))
+	}
+	places, counts := map[string]int{}, map[bool]int{}
+	for _, term := range scanned.allTerms() {
+		categorical := len(term.Categories()) > 0
+		places[term.Identity()] = counts[categorical]
+		counts[categorical]++
+	}
+	p.formula.Terms = slices.DeleteFunc(p.formula.Terms, func(term *query.Term) bool {
+		_, held := places[term.Identity()]
+		return !held && slices.ContainsFunc(term.Factors, func(f *query.Factor) bool { return f.Implied })
+	})
+	for _, term := range p.allTerms() {
+		index, held := places[term.Identity()]
+		if kind := map[bool]string{false: "number", true: "category"}[len(term.Categories()) > 0]; !held {
+			return nil, fmt.Errorf("%s does not hold %s as a %s; it was scanned with %s", m.Name, term.Name, kind, saved.Formula)
+		}
+		p.terms = append(p.terms, describe(term, index))
+	}
+	t := &total{plan: p}
+	if len(p.terms) < len(places) {
+		t.notes = []string{fmt.Sprintf("this fits the rows that the scan kept, which miss no value of %s", saved.Formula)}
+	}
+	return t, t.add(protobuf.CloneOf(saved.Partial))
+}

@@ -1,0 +1,93 @@
+package coordinator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cofactor/cofactor/query"
+)
+
+// doubts looks at categories that may be numbers with a stray word among them.
+// That is an error, unless they could well be classes such as 1, 2 and 3+.
+func (t *total) doubts() (warnings []string, err error) {
+	levels := make([]float64, len(t.Categories))
+	for _, level := range t.cofactor.Levels {
+		levels[level.Category]++
+	}
+	for _, term := range t.allTerms() {
+		for _, f := range term.Categories() {
+			if f.Doubt == "" {
+				continue
+			}
+			doubt := misread(f.Name, f.Doubt)
+			if f.Misread || levels[slices.Index(t.Categories, f.Name)] > min(100, float64(t.count(t.nodes[t.home(f.Expr)]).Used)/4) {
+				return nil, doubt
+			} else if !slices.Contains(warnings, doubt.Error()) {
+				warnings = append(warnings, doubt.Error())
+			}
+		}
+	}
+	return warnings, nil
+}
+
+// conclude adds the warnings about the models.
+func (r *Result) conclude(t *total) {
+	var aliased, failed []string
+	seen, perfect, converged := map[string]bool{}, false, true
+	for _, f := range r.Fits() {
+		for _, c := range f.Coefficients {
+			if c.Aliased && !seen[c.Term] {
+				seen[c.Term], aliased = true, append(aliased, c.Term)
+			}
+		}
+		perfect, converged = perfect || f.Perfect, converged && (f.Penalised == nil || f.Penalised.Converged) && (f.Descent == nil || f.Descent.Converged)
+	}
+	for _, f := range r.Groups {
+		if f.Model == nil {
+			failed = append(failed, strings.Join(f.Group, ", "))
+		}
+	}
+	warn := func(due bool, format string, args ...any) {
+		if due {
+			r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
+		}
+	}
+	somewhere, others := "", "earlier terms"
+	if r.Groups != nil {
+		somewhere = " in some groups"
+	}
+	if t.formula.Absorbed != nil {
+		others += " or the absorbed effects"
+	}
+	warn(failed != nil, "there is no model where %s is %s", r.Options.By, brief(failed))
+	warn(aliased != nil, "not estimated%s, being collinear with %s: %s", somewhere, others, brief(aliased))
+	warn(perfect, "the fit is essentially perfect%s, so its standard errors and tests mean little", somewhere)
+	warn(!converged, "the solver did not converge%s, so the estimates are only approximate", somewhere)
+	if labelled := t.labelled(); r.Tables[labelled].Used > 0 && r.Tables[labelled].Multiplied > 1 && !strings.HasPrefix(r.Options.Vcov, "cluster:") && r.Options.Penalty == "" {
+		warn(true, "the join repeats rows of %s, which holds the label; like lm on the flat join, the standard errors take the repeats as independent, and may be too small%s",
+			r.Tables[labelled].Name, t.suggestClusters(labelled))
+	}
+}
+
+// suggestClusters names a key of a table: rows that repeat one of its own have the same.
+func (t *total) suggestClusters(table int) string {
+	var keys []string
+	for c := range t.join.Tables[table].Source.Columns {
+		if ref := (query.Ref{Table: table, Column: c}); t.join.IsKey(ref) {
+			keys = append(keys, t.join.Name(ref))
+		}
+	}
+	if keys == nil {
+		return "; use --vcov cluster: with a column that names its rows"
+	}
+	return "; use --vcov cluster:" + keys[0]
+}
+
+// brief lists the first few of some names.
+func brief(names []string) string {
+	if len(names) > 20 {
+		names = append(names[:20:20], fmt.Sprintf("%d more", len(names)-20))
+	}
+	return list(names)
+}

@@ -1,0 +1,132 @@
+package factorise
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/cofactor/cofactor/internal/parallel"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
+	"github.com/cofactor/cofactor/table"
+)
+
+// A Sink takes a run of a join's rows. The runs are filled side by side.
+type Sink interface {
+	// Add takes a vector of each of the plan's outputs, which it must not keep.
+	Add(vectors []*table.Vector, rows int) error
+	// Flush passes on what was added. It is called only once every earlier run has ended.
+	Flush() error
+}
+
+const (
+	// runRows is about how many of the root's rows make a run.
+	runRows = 1 << 20
+	// heldRows is how many rows a sink is given before its run waits for its turn.
+	heldRows = 2 * runRows
+)
+
+// Walk gives the rows of the plan's join, in the order of the root's, to sinks.
+// It stores none of them, and computes what each table adds once a row.
+func Walk(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits, newSink func() Sink) error {
+	e := newEvaluation[float64](plan, inputs, limits)
+	if err := e.ascend(ctx); err != nil {
+		return err
+	}
+	n := e.nodes[0]
+	part := n.scan.parts[0]
+	runs := 1
+	if part.Source.Describe().Compression == proto.Compression_COMPRESSION_NONE {
+		runs += int(part.Rows / runRows)
+	}
+	turns := make([]chan struct{}, runs+1)
+	for i := range turns {
+		turns[i] = make(chan struct{})
+	}
+	close(turns[0])
+	return parallel.Do(ctx, runs, e.Threads, func(ctx context.Context, i int) error {
+		l, err := n.scan.newLane(part, i, runs, e.texts, true)
+		if err != nil {
+			return err
+		}
+		w := &walker{evaluation: e, matcher: newMatcher(n, 0, 0, 0), sink: newSink(), turn: turns[i], picker: picker[float64]{repeats: true}}
+		if w.widener, err = e.newWidener(n, l.dictionaries()); err != nil {
+			return err
+		}
+		for range plan.Outputs {
+			w.vectors = append(w.vectors, &table.Vector{})
+		}
+		err = l.run(ctx, func(b *block[float64]) error {
+			return w.widener.widen(ctx, b, func(wide *block[float64]) error { return w.walk(ctx, wide) })
+		})
+		if err == nil {
+			err = w.flush(ctx)
+		}
+		if err == nil {
+			close(turns[i+1])
+		}
+		return err
+	})
+}
+
+// A walker gives one run of the root's rows to its sink.
+type walker struct {
+	*evaluation[float64]
+	*matcher[float64]
+	widener *widener[float64]
+	sink    Sink
+	turn    chan struct{}
+	held    int
+
+	vectors []*table.Vector
+	picker  picker[float64]
+	picks   []int32
+}
+
+var errEndless = errors.New("the join has too many rows to write out")
+
+// walk gives the sink each row as often as the join has it.
+func (w *walker) walk(ctx context.Context, b *block[float64]) error {
+	if b = w.match(b); b.rows == 0 {
+		return nil
+	} else if w.weights == nil {
+		return w.give(ctx, b)
+	} else if slices.Max(w.weights) >= 1<<53 {
+		return errEndless
+	}
+	for row, weight := range w.weights {
+		for left := int(weight); left > 0; left-- {
+			if w.picks = append(w.picks, int32(row)); len(w.picks) < blockRows && (left > 1 || row < b.rows-1) {
+				continue
+			} else if err := w.give(ctx, w.picker.pick(b, w.picks)); err != nil {
+				return err
+			}
+			w.picks = w.picks[:0]
+		}
+	}
+	return nil
+}
+
+func (w *walker) give(ctx context.Context, b *block[float64]) error {
+	for i, variable := range w.plan.Outputs {
+		at := slices.Index(w.node.Variables, variable)
+		query.Decode(w.vectors[i], w.typeOf(variable), b.words[at][:b.rows], w.widener.dictionaries[at])
+	}
+	if err := w.sink.Add(w.vectors, b.rows); err != nil {
+		return err
+	} else if w.held += b.rows; w.held < heldRows {
+		return nil
+	}
+	return w.flush(ctx)
+}
+
+func (w *walker) flush(ctx context.Context) error {
+	select {
+	case <-w.turn:
+	case <-ctx.Done():
+	}
+	if w.held = 0; ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return w.sink.Flush()
+}
