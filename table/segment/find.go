@@ -48,17 +48,20 @@ func (t *Table) Find(ctx context.Context, k int, vectors []table.Vector, groupin
 				return err
 			}
 		}
+		count := 0
 		for i, entry := range runs { // With their places on top, they sort by place.
 			place, rows := run(entry)
-			runs[i] = int64(place*pageRows + rows - 1)
+			runs[i], count = int64(place*pageRows+rows-1), count+rows
+		}
+		if total.Add(int64(count)-min(int64(count), r.Dead)) > limit {
+			return ErrTooMany
 		}
 		slices.Sort(runs)
+		found[s] = make([]Row, 0, count)
 		for _, x := range slices.Compact(runs) {
 			found[s] = r.appendRun(found[s], int(x/pageRows), int(x%pageRows+1))
 		}
-		if found[s], err = r.dropDead(found[s]); err == nil && total.Add(int64(len(found[s]))) > limit {
-			return ErrTooMany
-		}
+		found[s], err = r.dropDead(found[s])
 		return err
 	})
 	if err != nil {
