@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"maps"
 
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/ring"
@@ -16,14 +17,19 @@ type Description struct {
 	Tables map[string]*proto.Source
 }
 
-// Describe checks a job for a fit, and describes its tables.
+// Describe checks a job and its options for a fit from sums alone, and describes its tables.
 func Describe(ctx context.Context, job Job) (*Description, error) {
+	if job.robust() || job.By != "" || job.Test != "" || job.Penalty == "cv" {
+		return nil, UsageError{errors.New("a state keeps one model's sums, so robust errors, --by, --test and cross-validation cannot be had from it; use fit")}
+	}
 	return do(ctx, job, func(r *run) (*Description, error) {
+		r.dry = true
 		q, err := r.prepare(r.From, r.Where, r.ask)
-		if err == nil {
-			err = q.checkLabel()
+		if err != nil {
+			return nil, err
 		}
-		return &Description{r.From, r.tables.described}, err
+		maps.DeleteFunc(r.tables.described, func(_ string, d *proto.Source) bool { return d.Format == proto.Format_FORMAT_INLINE })
+		return &Description{r.From, r.tables.described}, job.checkFit(&plan{request: *q})
 	})
 }
 
@@ -43,10 +49,11 @@ func (m *Matrix) Cofactor() (*ring.Cofactor, error) {
 	return ring.Decode(m.saved.Partial.GetCofactor(), len(m.saved.Plan.Numbers), len(m.saved.Plan.Categories))
 }
 
-// FitCofactor fits a job from a cofactor that is as [Sum] gives it, and from tables
-// that have no rows. The result says nothing of the tables.
-func FitCofactor(ctx context.Context, job Job, c *ring.Cofactor) (*Result, error) {
-	if c.Count().Hi == 0 {
+// FitCofactor fits a job that [Describe] accepts from a cofactor that is as [Sum]
+// gives it. The job's tables are empty, and sizes has the true ones' rows by path.
+// The result has no Tables, since sums do not say which rows they are of.
+func FitCofactor(ctx context.Context, job Job, c *ring.Cofactor, sizes map[string]int64) (*Result, error) {
+	if c.Rows().Hi == 0 {
 		return nil, errors.New("there are no rows to fit")
 	}
 	return do(ctx, job, func(r *run) (*Result, error) {
@@ -55,15 +62,18 @@ func FitCofactor(ctx context.Context, job Job, c *ring.Cofactor) (*Result, error
 			return nil, err
 		}
 		t.cofactor = c
-		if err := job.checkFit(t.plan); err != nil {
+		result, err := t.fit(ctx, job)
+		if err != nil {
 			return nil, err
 		}
-		result, err := t.fit(ctx, job)
-		if err == nil {
-			result.Warnings = nil
-			result.conclude(t)
-			result.Tables = nil
+		// A table that has fewer rows than the join is certain to be repeated.
+		for i, occurrence := range t.join.Tables {
+			size := sizes[occurrence.Source.Path]
+			result.Tables[i].Used, result.Tables[i].Multiplied = size, c.Rows().Hi/float64(size)
 		}
-		return result, err
+		result.Warnings = nil
+		result.conclude(t)
+		result.Tables = nil
+		return result, nil
 	})
 }

@@ -36,7 +36,15 @@ removes one row that equals it in each of those columns. It always prints the fi
 	j.addFormat(command.Flags())
 	command.Flags().Var((*changes)(&u.Inserts), "insert", "add the rows of a CSV or Parquet file to a table; repeat the flag for more")
 	command.Flags().Var((*changes)(&u.Deletes), "delete", "take the rows of a file out of a table, after any inserts; repeat the flag for more")
-	command.Flags().Lookup("detach").Hidden = true
+	j.addWeights(command.Flags())
+	j.addSolver(command.Flags())
+	// These are taken only so that their refusal can say why.
+	command.Flags().StringVar(&j.job.Vcov, "vcov", "", "")
+	command.Flags().StringVar(&j.job.By, "by", "", "")
+	command.Flags().StringVar(&j.job.Test, "test", "", "")
+	for _, name := range []string{"vcov", "by", "test", "detach"} {
+		command.Flags().Lookup(name).Hidden = true
+	}
 	command.Args = func(command *cobra.Command, args []string) error {
 		if len(args) == 0 || args[0] == "" || strings.Contains(args[0], " ~") {
 			return errors.New("update needs the folder of a state first")

@@ -127,12 +127,19 @@ func TestUpdateRefuses(t *testing.T) {
 		{[]string{data, "y ~ x", "--data", data}, failed, "is a file"},
 		{[]string{state, "--insert", data}, misused, "TABLE=FILE"},
 		{[]string{state, "--insert", "sales=" + absent}, failed, absent},
+		{[]string{state, "--vcov", "hc1"}, misused, "robust errors, --by, --test and cross-validation cannot be had"},
+		{[]string{absent, "y ~ x", "--data", data, "--by", "x"}, misused, "robust errors, --by"},
+		{[]string{state, "--insert", "sales=" + shopFolder + "/sales.csv", "--l1-ratio", "1"}, misused, "need --penalty"},
 		{[]string{state, "--where", "units > 1"}, misused, "cannot differ"},
 		{[]string{state, "--job", job, "--insert", "sales=" + data}, misused, "lose its earlier changes"},
 	} {
 		if status, stdout, stderr := cofactor(t, append([]string{"update"}, c.args...)...); status != c.status || stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%q: status %d and %q, want %d and %q", c.args, status, stderr, c.status, c.want)
 		}
+	}
+	// The state is as it was, and a penalty can be chosen now.
+	if got, want := estimates(t, "update", state, "--penalty", "0.1"), estimates(t, "fit", "--job", job, "--penalty", "0.1"); !sameEstimates(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 	if left, _ := os.ReadDir(filepath.Dir(data)); len(left) != 1 {
 		t.Errorf("a folder that is not a state now holds %v", left)

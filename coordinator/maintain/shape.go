@@ -1,8 +1,6 @@
 package maintain
 
 import (
-	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
@@ -18,7 +16,7 @@ type shape struct {
 	occurrences []occurrence
 	// rules are the steps that make a footprint's joined rows true ones.
 	rules []step
-	// The join is empty if one of the required tables is.
+	// required lists the tables that every joined row has a row of, outside any subquery.
 	required []int
 
 	numbers int
@@ -35,81 +33,57 @@ type occurrence struct {
 	route []step
 }
 
-// A step goes from some rows of one occurrence to the rows of another whose key
-// equals their columns. With no key it goes to all the rows.
-type step struct {
-	from, to     int
-	columns, key []uint32
-	// grouping makes missing values equal.
-	grouping bool
-}
-
-// stored is a state's tables as a catalog.
-type stored []*proto.StoredTable
-
-func (s stored) Names() (names []string) {
-	for _, t := range s {
-		names = append(names, t.Name)
-	}
-	return names
-}
-
-func (s stored) Inspect(name string) (*proto.Source, error) {
-	return s[slices.Index(s.Names(), name)].Source, nil
-}
-
-func (s stored) Derive(*query.Subquery) (*proto.Source, error) {
-	return nil, errors.New("a subquery cannot be maintained yet")
-}
-
 func newShape(m *proto.Maintained) (*shape, error) {
-	join, err := query.ParseJoin(m.From, m.Where, stored(m.Tables))
-	if err != nil {
-		return nil, err
-	}
-	formula, err := query.ParseFormula(m.Formula, join)
-	if err != nil {
-		return nil, err
-	}
 	s := &shape{weighted: m.Weights != ""}
-	for _, term := range slices.Concat([]*query.Term{formula.Label}, formula.Terms) {
+	r := &router{s, m.Tables, map[*proto.Source]member{}}
+	join, err := query.ParseJoin(m.From, m.Where, r)
+	if err == nil && s.weighted {
+		_, err = join.Number(m.Weights)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for i, member := range r.level(join).members {
+		t := join.Tables[i]
+		if _, derived := r.derived[t.Source]; !derived && t.Outer == nil {
+			s.required = append(s.required, s.occurrences[member.anchor].table)
+		}
+	}
+	terms, err := parseTerms(m.Formula, join)
+	for _, term := range terms {
 		if len(term.Categories()) > 0 {
 			s.indicators = append(s.indicators, term.Number() == nil)
 		} else {
 			s.numbers++
 		}
 	}
+	return s, err
+}
+
+// parseTerms returns a formula's label, terms and absorbed effects. A column that
+// it names only to take it away, as in y ~ . - id, does not count as named.
+func parseTerms(text string, join *query.Join) ([]*query.Term, error) {
+	var named []map[int]bool
 	for _, t := range join.Tables {
-		place := slices.IndexFunc(m.Tables, func(stored *proto.StoredTable) bool { return stored.Source == t.Source })
-		s.occurrences, s.required = append(s.occurrences, occurrence{table: place, named: t.Named}), append(s.required, place)
+		named = append(named, maps.Clone(t.Named))
 	}
-	for start := range s.occurrences {
-		reached := []int{start}
-		for len(reached) < len(join.Tables) {
-			var steps []step
-			for _, from := range reached {
-				for to := range join.Tables {
-					next := step{from: from, to: to}
-					for _, v := range join.Variables {
-						a := slices.IndexFunc(v.Columns, func(r query.Ref) bool { return r.Table == from })
-						b := slices.IndexFunc(v.Columns, func(r query.Ref) bool { return r.Table == to })
-						if min(a, b) >= 0 {
-							at, _ := slices.BinarySearch(next.key, uint32(v.Columns[b].Column))
-							next.columns, next.key = slices.Insert(next.columns, at, uint32(v.Columns[a].Column)), slices.Insert(next.key, at, uint32(v.Columns[b].Column))
-						}
-					}
-					if !slices.Contains(reached, to) {
-						steps = append(steps, next)
-					}
-				}
+	formula, err := query.ParseFormula(text, join)
+	if err != nil {
+		return nil, err
+	}
+	terms := slices.Concat([]*query.Term{formula.Label}, formula.Terms, formula.Absorbed)
+	for i, t := range join.Tables {
+		maps.DeleteFunc(t.Named, func(c int, _ bool) bool { return !named[i][c] })
+	}
+	for _, term := range terms {
+		for _, f := range term.Factors {
+			if _, err := join.ParseList(f.Name); err != nil { // Then every column that the text names is kept.
+				_, err = query.ParseFormula(text, join)
+				return terms, err
 			}
-			best := slices.MinFunc(steps, func(a, b step) int {
-				return cmp.Or(len(b.key)-len(a.key), cmp.Compare(join.Tables[a.to].Source.Rows, join.Tables[b.to].Source.Rows))
-			})
-			reached, s.occurrences[start].route = append(reached, best.to), append(s.occurrences[start].route, best)
 		}
 	}
-	return s, nil
+	return terms, nil
 }
 
 // lay chooses the columns that new tables store, and their indexes.
@@ -117,10 +91,8 @@ func (s *shape) lay(tables []*proto.StoredTable) {
 	steps := slices.Clone(s.rules)
 	for _, o := range s.occurrences {
 		t := tables[o.table]
-		for c := range maps.Keys(o.named) {
-			if t.Source.Columns[c].Problem == "" {
-				t.Columns = append(t.Columns, uint32(c))
-			}
+		for c := range o.named {
+			t.Columns = append(t.Columns, uint32(c))
 		}
 		slices.Sort(t.Columns)
 		t.Columns, steps = slices.Compact(t.Columns), append(steps, o.route...)

@@ -35,11 +35,11 @@ func (u *Update) Start(ctx context.Context, scan Scanner) (*coordinator.Result, 
 	if job.Catalog, err = catalog.New(job.Data, nil); err != nil {
 		return nil, err
 	}
-	job.Precise, job.Options = true, coordinator.Options{Weights: job.Weights}
 	described, err := coordinator.Describe(ctx, job)
 	if err != nil {
 		return nil, err
 	}
+	job.Precise, job.Options = true, coordinator.Options{Weights: job.Weights}
 	matrix, err := scan(ctx, job)
 	if err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ func (u *Update) Apply(ctx context.Context) (*coordinator.Result, error) {
 	s, err := open(folder, u.Job)
 	if err != nil {
 		return nil, err
-	} else if err := s.check(u.Job); err != nil {
+	} else if err := s.check(ctx, u.Job); err != nil {
 		return nil, err
 	} else if len(u.Inserts)+len(u.Deletes) == 0 {
 		return s.fit(ctx)
@@ -108,12 +108,13 @@ func open(folder *segment.Folder, settings coordinator.Job) (s *state, err error
 	return s, nil
 }
 
-// check refuses a job that asks for other rows or weights than the state's.
-func (s *state) check(job coordinator.Job) error {
+// check refuses a job that asks for other rows or weights than the state's, or has faulty options.
+func (s *state) check(ctx context.Context, job coordinator.Job) error {
 	if job.From != "" && job.From != s.From || job.Where != "" && job.Where != s.Where || job.Weights != "" && job.Weights != s.Weights {
 		return coordinator.UsageError{Err: fmt.Errorf("--from, --where and --weights cannot differ from those that %s was started with", s.folder.Path)}
 	}
-	return nil
+	_, err := coordinator.Describe(ctx, s.job(nil))
+	return err
 }
 
 // change stages the changes, brings the sums up to date and commits.
@@ -148,7 +149,11 @@ func (s *state) commit(ctx context.Context) error {
 }
 
 func (s *state) fit(ctx context.Context) (*coordinator.Result, error) {
-	return coordinator.FitCofactor(ctx, s.job(nil), s.sums.Cofactor)
+	sizes := map[string]int64{}
+	for _, t := range s.tables {
+		sizes[t.Name] = t.Len()
+	}
+	return coordinator.FitCofactor(ctx, s.job(nil), s.sums.Cofactor, sizes)
 }
 
 func (s *state) threads() int { return cmp.Or(s.settings.Threads, runtime.GOMAXPROCS(0)) }

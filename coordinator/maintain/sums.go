@@ -3,7 +3,9 @@ package maintain
 import (
 	"errors"
 	"math"
+	"slices"
 
+	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/ring"
 )
@@ -33,7 +35,7 @@ func newSums(c *ring.Cofactor, shape *shape) *sums {
 	}
 	s := &sums{Cofactor: c.Like(ring.Zero(means)), shape: shape, weightScale: c.Count().Hi}
 	for j := range s.Scales {
-		s.Scales[j] = s.spread(j)
+		s.Scales[j] = spread(s.Cofactor, j)
 	}
 	for l := range s.Levels {
 		s.levelScales = append(s.levelScales, s.size(s.Cofactor, l))
@@ -51,12 +53,12 @@ func (s *sums) encode(m *proto.Maintained) {
 }
 
 // spread returns the sum of squares of number j about its mean.
-func (s *sums) spread(j int) float64 {
-	if s.Count().Hi == 0 {
+func spread(c *ring.Cofactor, j int) float64 {
+	if c.Count().Hi == 0 {
 		return 0
 	}
-	sum := s.Moment(0, 1+j)
-	return max(0, s.Moment(1+j, 1+j).Sub(sum.Mul(sum.Div(s.Count()))).Hi)
+	sum := c.Moment(0, 1+j)
+	return max(0, c.Moment(1+j, 1+j).Sub(sum.Mul(sum.Div(c.Count()))).Hi)
 }
 
 // size returns the sum of squares of the column of one of c's levels.
@@ -69,14 +71,19 @@ func (s *sums) size(c *ring.Cofactor, l int) float64 {
 
 // add adds a cofactor, or its negative, and returns where its levels now are.
 func (s *sums) add(c *ring.Cofactor, negative bool) (places []int) {
+	scales := slices.Clone(s.Scales)
 	if c.Count().Hi == 0 {
 		return nil
 	} else if negative {
-		absorb(s.Cofactor, c.Neg())
+		s.Add(c.Neg())
 	} else {
-		absorb(s.Cofactor, c)
+		s.Add(c)
 	}
 	s.weightScale += c.Count().Hi
+	for j, pilot := range s.Pilots {
+		shift := c.Mean(j).Sub(dd.From(pilot)).Hi
+		s.Scales[j] = scales[j] + spread(c, j) + c.Count().Hi*shift*shift
+	}
 	s.levelScales = append(s.levelScales, make([]float64, len(s.Levels)-len(s.levelScales))...)
 	for l, level := range c.Levels {
 		places = append(places, s.Level(level.Category, level.Value))
@@ -96,7 +103,7 @@ func (s *sums) replace(before, after *ring.Cofactor) error {
 	}
 	worn := !(s.weightScale <= maxWear*s.Count().Hi)
 	for j, scale := range s.Scales {
-		worn = worn || !(scale <= maxWear*s.spread(j)) || math.IsInf(scale, 0)
+		worn = worn || !(scale <= maxWear*spread(s.Cofactor, j)) || math.IsInf(scale, 0)
 	}
 	gone := map[int]bool{}
 	for _, l := range lessened {
@@ -109,28 +116,46 @@ func (s *sums) replace(before, after *ring.Cofactor) error {
 	}
 	if worn {
 		return errAfresh
-	} else if len(gone) > 0 {
-		s.drop(gone)
+	}
+	for p := range before.Pairs() {
+		if a, b := lessened[p[0]], lessened[p[1]]; s.vacant(a, b, s.Pair(a, b)) {
+			return s.drop(gone)
+		}
+	}
+	if len(gone) > 0 {
+		return s.drop(gone)
 	}
 	return nil
 }
 
-func (s *sums) drop(gone map[int]bool) {
+// vacant reports whether the sum for a pair of levels is only rounding. Such a pair
+// must go, since absorbed effects are counted by which levels are linked.
+func (s *sums) vacant(a, b int, sum dd.Float) bool {
+	return math.Abs(sum.Hi) <= 1e-26*math.Sqrt(s.levelScales[a])*math.Sqrt(s.levelScales[b])
+}
+
+// drop takes out some levels, and the vacant pairs.
+func (s *sums) drop(gone map[int]bool) (err error) {
+	bare := s.Encode()
+	bare.Pairs, bare.PairCounts = nil, nil
+	c, err := ring.Decode(bare, len(s.Pilots), len(s.shape.indicators))
+	if err != nil {
+		return err
+	}
+	s.Pair(0, 0) // After this, each pair comes once.
+	for p, sum := range s.Pairs() {
+		if !s.vacant(p[0], p[1], sum) {
+			c.AddPair(p[0], p[1], sum)
+		}
+	}
 	kept := s.levelScales[:0]
 	for l, scale := range s.levelScales {
 		if !gone[l] {
 			kept = append(kept, scale)
 		}
 	}
-	s.Cofactor, s.levelScales = s.Select(len(s.Pilots), func(l int) bool { return !gone[l] }), kept
-}
-
-// absorb adds b to a, whose scales also count the move from b's pilots to its own.
-func absorb(a, b *ring.Cofactor) {
-	a.Add(b)
-	for j, pilot := range b.Pilots {
-		a.Scales[j] += math.Abs(b.Count().Hi) * (pilot - a.Pilots[j]) * (pilot - a.Pilots[j])
-	}
+	s.Cofactor, s.levelScales = c.Select(len(s.Pilots), func(l int) bool { return !gone[l] }), kept
+	return nil
 }
 
 // union returns the cofactor of the rows of both a and b, in the memory of one. It
@@ -140,7 +165,7 @@ func union(a, b *ring.Cofactor) *ring.Cofactor {
 		a, b = b, a
 	}
 	if b.Count().Hi > 0 {
-		absorb(a, b)
+		a.Add(b)
 	}
 	return a
 }
