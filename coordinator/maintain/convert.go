@@ -21,8 +21,8 @@ func (f *changeFile) convert(c int, v table.Vector) (table.Vector, error) {
 	case i < 0 && stored.Single && !column.Single:
 		return asSingles(out), nil
 	case i < 0:
-		// Whole numbers past 2⁵³ have been rounded, and the engine refuses those as keys.
-		stored.Rounded = stored.Rounded || v.Type < table.Float && v.Type > table.Bool
+		// Whole numbers past 2⁵³ may have been rounded, and the engine refuses those as keys.
+		stored.Rounded = stored.Rounded || stored.Type == table.Float && (column.Rounded || v.Type == table.Int || v.Type == table.BigInt)
 		return out, nil
 	case f.deletes:
 		return v, f.absent(f.row + int64(i))

@@ -2,8 +2,8 @@ package maintain
 
 import (
 	"context"
+	"iter"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/cofactor/cofactor/coordinator"
@@ -18,6 +18,11 @@ import (
 
 // pieceRows is how many rows of a table that can be divided are summed at a time. Tests lower it.
 var pieceRows = 1 << 20
+
+// inPieces allows for the pieces that a table yields, which may run a little over.
+func inPieces(rows []segment.Row) iter.Seq[[]segment.Row] {
+	return slices.Chunk(rows, pieceRows+pieceRows/8)
+}
 
 // adjust brings the sums up to date with the staged changes, given the files inserted into each table.
 func (s *state) adjust(ctx context.Context, files map[int][]string) error {
@@ -63,63 +68,39 @@ func (s *state) adjust(ctx context.Context, files map[int][]string) error {
 	return s.sums.replace(sides[0], sides[1])
 }
 
-// resum makes the sums from all the rows: a piece of one table at a time, with its
-// footprint, if the join is linear in any.
+// resum makes the sums from all the rows.
 func (s *state) resum(ctx context.Context) error {
-	total := ring.Zero(make([]float64, s.shape.numbers))
-	add := func(f *footprint) error {
+	total := s.zero()
+	for f, err := range s.cover(ctx) {
+		if err != nil {
+			return err
+		}
 		for place, t := range s.tables {
 			f.rows[place] = t.After(f.rows[place])
 		}
 		part, err := s.sum(ctx, f.rows, nil)
-		if err == nil {
-			total = union(total, part)
-		}
-		return err
-	}
-	if place := s.shape.divisible(func(place int) int64 { return s.tables[place].Len() }); place >= 0 {
-		for piece, err := range s.tables[place].All(pieceRows) {
-			f := s.newFootprint(math.MaxInt64)
-			if err == nil {
-				err = f.spread(ctx, place, piece)
-			}
-			if err == nil {
-				err = f.close(ctx)
-			}
-			if err == nil {
-				err = add(f)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	} else {
-		f := s.newFootprint(math.MaxInt64)
-		for place := range s.tables {
-			var err error
-			if f.rows[place], err = f.whole(place); err != nil {
-				return err
-			}
-		}
-		if err := add(f); err != nil {
+		if err != nil {
 			return err
 		}
+		total = union(total, part)
 	}
 	s.sums = newSums(total, s.shape)
 	return nil
 }
 
+func (s *state) zero() *ring.Cofactor { return ring.Zero(make([]float64, s.shape.numbers)) }
+
 // sum returns the cofactor of the job over some rows of each table. names may say
 // what to call a table's rows in a message.
 func (s *state) sum(ctx context.Context, rows [][]segment.Row, names map[int]string) (*ring.Cofactor, error) {
-	total := ring.Zero(make([]float64, s.shape.numbers))
+	total := s.zero()
 	if slices.ContainsFunc(s.shape.required, func(place int) bool { return len(rows[place]) == 0 }) {
 		return total, nil
 	}
 	divided := s.shape.divisible(func(place int) int64 { return int64(len(rows[place])) })
 	pieces, gathered := [][]segment.Row{nil}, make([]*proto.Source, len(rows))
 	if divided >= 0 {
-		pieces = slices.Collect(slices.Chunk(rows[divided], pieceRows+pieceRows/8))
+		pieces = slices.Collect(inPieces(rows[divided]))
 	}
 	for _, piece := range pieces {
 		err := parallel.Do(ctx, len(rows), s.threads(), func(_ context.Context, place int) (err error) {

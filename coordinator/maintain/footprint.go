@@ -1,7 +1,10 @@
 package maintain
 
 import (
+	"cmp"
 	"context"
+	"iter"
+	"math"
 	"slices"
 
 	"github.com/cofactor/cofactor/table/segment"
@@ -19,6 +22,28 @@ type footprint struct {
 
 func (s *state) newFootprint(limit int64) *footprint {
 	return &footprint{s, make([][]segment.Row, len(s.tables)), limit}
+}
+
+// cover yields footprints whose joins are, between them, the whole join: that of
+// each piece of a table in which it is linear, or else one of all the rows.
+func (s *state) cover(ctx context.Context) iter.Seq2[*footprint, error] {
+	return func(yield func(*footprint, error) bool) {
+		place := s.shape.divisible(func(place int) int64 { return s.tables[place].Len() })
+		if place < 0 {
+			f, errs := s.newFootprint(math.MaxInt64), make([]error, len(s.tables))
+			for place := range s.tables {
+				f.rows[place], errs[place] = f.whole(place)
+			}
+			yield(f, cmp.Or(errs...))
+			return
+		}
+		for piece, err := range s.tables[place].All(pieceRows) {
+			f := s.newFootprint(math.MaxInt64)
+			if !yield(f, cmp.Or(err, f.spread(ctx, place, piece), f.close(ctx))) {
+				return
+			}
+		}
+	}
 }
 
 // spread adds some rows of a table, and follows the route from each of its occurrences.
@@ -86,7 +111,7 @@ func (f *footprint) follow(ctx context.Context, s step, rows []segment.Row) (fou
 	if key < 0 {
 		return f.whole(place)
 	}
-	for piece := range slices.Chunk(rows, pieceRows+pieceRows/8) {
+	for piece := range inPieces(rows) {
 		values, err := from.Load(piece, from.Places(s.columns))
 		if err != nil {
 			return nil, err

@@ -342,6 +342,12 @@ func TestColumnsAreMatchedByNameAndValuesByValue(t *testing.T) {
 	}
 }
 
+func TestAColumnWithNoValuesTakesTheTypeOfItsFirst(t *testing.T) {
+	w := single(t, "y ~ x + I(note IS NULL)", "y,x,note", "1,2,", "2,3,", "5,9,", "3,3,")
+	w.apply(w.insert(w.update(), "t", "7,1,late", "4,4,", "8,2,lost"))
+	w.apply(w.delete(w.update(), "t", "7,1,late", "1,2,"))
+}
+
 func TestLongKeysStayExact(t *testing.T) {
 	w := newWorld(t, coordinator.Job{Formula: "y ~ z", From: "a JOIN b USING (k)"}, map[string][]string{
 		"a": {"k,y", "9007199254740993,1", "9007199254740992,2", "1,7", "1,5"},

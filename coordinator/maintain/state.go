@@ -126,12 +126,10 @@ func (s *state) change(ctx context.Context, u *Update) error {
 		}
 	}
 	var err error
-	if staged.retyped {
-		if s.shape, err = newShape(s.Maintained); err == nil {
-			err = errAfresh
-		}
-	} else {
+	if !staged.retyped {
 		err = s.adjust(ctx, staged.files)
+	} else if s.shape, err = newShape(s.Maintained); err == nil {
+		err = errAfresh
 	}
 	if errors.Is(err, errAfresh) || errors.Is(err, segment.ErrTooMany) {
 		u.notify("summing all the rows of %s again", u.Folder)
