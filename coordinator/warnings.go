@@ -6,22 +6,19 @@ import (
 	"strings"
 
 	"github.com/cofactor/cofactor/query"
+	"github.com/cofactor/cofactor/ring"
 )
 
 // doubts looks at categories that may be numbers with a stray word among them.
 // That is an error, unless they could well be classes such as 1, 2 and 3+.
 func (t *total) doubts() (warnings []string, err error) {
-	levels := make([]float64, len(t.Categories))
-	for _, level := range t.cofactor.Levels {
-		levels[level.Category]++
-	}
-	for _, term := range t.allTerms() {
-		for _, f := range term.Categories() {
+	for i, term := range t.allTerms() {
+		for k, f := range term.Categories() {
 			if f.Doubt == "" {
 				continue
 			}
 			doubt := misread(f.Name, f.Doubt)
-			if f.Misread || levels[slices.Index(t.Categories, f.Name)] > min(100, float64(t.count(t.nodes[t.home(f.Expr)]).Used)/4) {
+			if f.Misread || t.levels(t.terms[i].Index, k) > min(100, t.count(t.nodes[t.home(f.Expr)]).Used/4) {
 				return nil, doubt
 			} else if !slices.Contains(warnings, doubt.Error()) {
 				warnings = append(warnings, doubt.Error())
@@ -29,6 +26,19 @@ func (t *total) doubts() (warnings []string, err error) {
 		}
 	}
 	return warnings, nil
+}
+
+// levels counts the values that the k-th factor of a category takes.
+func (t *total) levels(category, k int) int64 {
+	seen := map[string]bool{}
+	for _, g := range t.split() {
+		for _, level := range g.cofactor.Levels {
+			if level.Category == category {
+				seen[ring.Untuple(level.Value)[k]] = true
+			}
+		}
+	}
+	return int64(len(seen))
 }
 
 // conclude adds the warnings about the models.
