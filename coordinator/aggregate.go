@@ -132,7 +132,7 @@ func (a *aggregation) sums(aggregate query.Aggregate) []int {
 		}
 		return parts
 	case "min", "max":
-		return []int{a.extreme(aggregate, polynomial)}
+		return []int{a.extreme(aggregate)}
 	}
 	var sum []*proto.Monomial
 	for _, m := range polynomial {
@@ -145,7 +145,7 @@ func (a *aggregation) sums(aggregate query.Aggregate) []int {
 	return []int{a.sum(ring.SumProduct, count), a.sum(ring.SumProduct, sum...)}
 }
 
-func (a *aggregation) extreme(aggregate query.Aggregate, polynomial []query.Monomial) int {
+func (a *aggregation) extreme(aggregate query.Aggregate) int {
 	e, semiring := aggregate.Argument, map[string]*ring.Semiring{"min": ring.MinPlus, "max": ring.MaxPlus}[aggregate.Function]
 	if a.sorted(aggregate) {
 		place := a.sum(ring.SumProduct, a.monomial("", 1))
@@ -154,11 +154,7 @@ func (a *aggregation) extreme(aggregate query.Aggregate, polynomial []query.Mono
 	} else if table.Temporal(e.Type) {
 		return a.sum(semiring, a.monomial(aggregate.Name, 1, query.Apply("ticks", e)))
 	}
-	var summands []*query.Expr
-	for _, m := range polynomial {
-		summands = append(summands, m.Expr())
-	}
-	return a.sum(semiring, a.monomial(aggregate.Name, 1, query.ByTable("+", summands)...))
+	return a.sum(semiring, a.monomial(aggregate.Name, 1, query.ByTable("+", e.Summands())...))
 }
 
 // finish returns an aggregate's value in each group, given each of the plan's sums.

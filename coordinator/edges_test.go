@@ -1,11 +1,15 @@
 package coordinator
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/cofactor/cofactor/table"
+	"github.com/cofactor/cofactor/table/inline"
 )
 
 func warned(r *Result, part string) bool {
@@ -27,5 +31,39 @@ func TestADoubtfulCategoryIsFoundHoweverItIsSpelt(t *testing.T) {
 	}
 	if r, err := m.Fit(t.Context(), Job{Formula: "y ~ t.few"}); err != nil || !warned(r, "few looks like numbers") {
 		t.Errorf("a summary gives %+v, %v", r, err)
+	}
+}
+
+// spelt returns the rows of an aggregate, with a missing value as NA.
+func spelt(t interface{ Fatalf(string, ...any) }, job Job) [][]string {
+	result, err := Aggregate(context.Background(), job)
+	if err != nil {
+		t.Fatalf("%+v: %v", job, err)
+	}
+	rows := make([][]string, result.Rows)
+	for c, column := range result.Columns {
+		var v table.Vector
+		inline.Load(&v, result, c, column.Type, 0, len(rows))
+		for i := range rows {
+			switch {
+			case !v.Valid.Has(i):
+				rows[i] = append(rows[i], "NA")
+			case table.Coded(v.Type):
+				rows[i] = append(rows[i], string(v.Text(i)))
+			case v.Type == table.Float:
+				rows[i] = append(rows[i], fmt.Sprint(v.Floats[i]))
+			default:
+				rows[i] = append(rows[i], table.Spell(v.Type, v.Ints[i]))
+			}
+		}
+	}
+	return rows
+}
+
+func TestExtremesOfProductsAreWorkedOutAsTyped(t *testing.T) {
+	data := files(t, "a", "x,p\n1700000000001,49\n1700000000005,98\n", "b", "y,q\n1700000000002,49\n", "c", "z\n1\n2\n")
+	got := spelt(t, Job{Formula: "min((x - y)^2), max((x - y)^2), min(p / q), max(z - (x - y)^2), min(2 * (p - q) + z)", From: "a, b, c", Data: data})
+	if want := []string{"1", "9", "1", "1", "1"}; !slices.Equal(got[0], want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

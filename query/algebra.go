@@ -170,6 +170,28 @@ func (e *Expr) Polynomial() []Monomial {
 	return sum
 }
 
+// Summands returns numbers that add up to e, each over one table where that can be.
+// A product across tables stays as it was typed, since its monomials may cancel.
+func (e *Expr) Summands() (summands []*Expr) {
+	for _, m := range e.Polynomial() {
+		summands = append(summands, m.Expr())
+	}
+	switch e = e.Bare(); {
+	case !slices.ContainsFunc(summands, func(s *Expr) bool { return s.Tables() == nil }):
+		return summands
+	case len(summands) == 1 || e.op != "+" && e.op != "-":
+		return []*Expr{numeric(e)}
+	}
+	summands = e.args[0].Summands()
+	for _, s := range e.args[1].Summands() {
+		if e.op == "-" {
+			s = Apply(opNegate, s)
+		}
+		summands = append(summands, s)
+	}
+	return summands
+}
+
 func (e *Expr) constant() (x float64, ok bool) {
 	if e = e.Bare(); e.Type == table.Int {
 		return float64(e.whole), e.op == opLiteral
