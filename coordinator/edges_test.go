@@ -67,3 +67,16 @@ func TestExtremesOfProductsAreWorkedOutAsTyped(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+const shopJoin = "sales JOIN items USING (item) JOIN stores USING (store)"
+
+func TestAGroupInOneClusterLeavesTheOthers(t *testing.T) {
+	job := Job{Formula: "units ~ price", From: shopJoin, Where: "store >= 2", Data: []string{"../examples/shop"}, Options: Options{Vcov: "cluster:store"}}
+	want := fit(t, job)
+	job.Where, job.By = "", "store < 2"
+	r := fit(t, job)
+	if lone := r.Groups[1]; lone.Model != nil || !strings.Contains(lone.Problem, "one cluster") {
+		t.Errorf("the group of one store is %+v", lone)
+	}
+	near(t, "the other group's error", r.Groups[0].Coefficients[1].StdError, want.Coefficients[1].StdError, 1e-10)
+}

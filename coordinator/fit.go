@@ -103,7 +103,11 @@ func (t *total) fit(ctx context.Context, job Job) (*Result, error) {
 	var first error
 	for _, g := range t.split() {
 		f := &Fitted{Group: g.values, Count: g.cofactor.Rows().Int(), cofactor: g.cofactor, terms: t.terms[1:][:len(t.formula.Terms)]}
-		switch err := f.solve(ctx, t, g, job); {
+		err := f.solve(ctx, t, g, job)
+		if err == nil && len(g.values) > 0 && t.clusters != nil && t.clustersOf(f, 0).Count < 2 {
+			err = errors.New("its rows are all in one cluster, and clustered errors need two or more")
+		}
+		switch {
 		case len(g.values) == 0:
 			result.Fitted = *f
 			return result, err
