@@ -80,3 +80,20 @@ func TestAGroupInOneClusterLeavesTheOthers(t *testing.T) {
 	}
 	near(t, "the other group's error", r.Groups[0].Coefficients[1].StdError, want.Coefficients[1].StdError, 1e-10)
 }
+
+func TestHeldOutRowsThatAreNotScoredAreCounted(t *testing.T) {
+	data := files(t, "a", "k,y,held\n1,1,0\n1,2,0\n2,4,0\n2,6,0\n1,3,1\n3,5,1\n3,7,1\n2,,1\n", "b", "k,g\n1,p\n2,q\n3,r\n")
+	job := Job{Formula: "y ~ g", From: "a JOIN b USING (k)", Data: data, Options: Options{Test: "held = 1"}}
+	if r := fit(t, job); r.Test.Rows.Int64() != 1 || !warned(r, "3 of the 4 held-out rows") {
+		t.Errorf("%+v, with warnings %q", r.Test, r.Warnings)
+	}
+	if job.Test = "y = 3"; warned(fit(t, job), "held-out") {
+		t.Error("a warning, though every row is scored")
+	}
+	for test, want := range map[string]string{"held = 2": "none in the join meets its condition", "g = 'r'": "a level or a group that was not fitted"} {
+		job.Test = test
+		if _, err := Fit(t.Context(), job); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("--test %s: %v, want %q", test, err, want)
+		}
+	}
+}

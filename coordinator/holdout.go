@@ -2,9 +2,12 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/query"
@@ -26,8 +29,20 @@ func (r *run) test(ctx context.Context, t *total, result *Result) error {
 	held, err := r.settle(ctx, q)
 	if err != nil {
 		return err
-	} else if held.rows().Hi == 0 {
-		return fmt.Errorf("--test holds out no row that the model can predict: %s", held.whyEmpty())
+	}
+	// A census is of each table's rows, so it cannot say how many joined ones were lost.
+	all, err := r.measure(ctx, request{join: t.held, precise: held.Precise})
+	if err != nil {
+		return err
+	}
+	const why = "miss a value, or have a level or a group that was not fitted"
+	switch lost := all.rows().Sub(held.rows()).Int(); {
+	case all.rows().Hi == 0:
+		return errors.New("--test holds out no row: none in the join meets its condition")
+	case held.rows().Hi == 0:
+		return errors.New("--test holds out no row that the model can predict: all " + why)
+	case lost.Sign() > 0:
+		result.Warnings = append(result.Warnings, fmt.Sprintf("%s of the %s held-out rows are not scored: they %s", humanize.BigComma(lost), humanize.BigComma(all.rows().Int()), why))
 	}
 	groups := map[string]*ring.Cofactor{}
 	for _, g := range held.split() {
@@ -42,12 +57,6 @@ func (r *run) test(ctx context.Context, t *total, result *Result) error {
 			}
 			square := max(0, variance(0).Add(c.Mean(0).Pow(2)).Hi)
 			f.Test = &Test{c.Rows().Int(), math.Sqrt(square), c.Mean(0).Hi, 1 - square/variance(1).Hi}
-		}
-	}
-	for i, table := range held.census().Tables {
-		if table.Missing > 0 && table.Filtered > 0 || table.Missing > result.Tables[i].Missing {
-			result.Warnings = append(result.Warnings, "held-out rows that miss a value, or have a level that was not fitted, are not scored")
-			break
 		}
 	}
 	return nil
