@@ -135,6 +135,18 @@ func (p *plan) scanned(n *proto.Node) (names []string) {
 // carried reports whether a node's steps left it any rows, before anything was computed.
 func (t *total) carried(node int) bool { return t.count(node).Widened > 0 }
 
+// demands says what a table's filter asks of a row.
+func (p *plan) demands() string {
+	demands := []string{"passes the condition given by --where or ON"}
+	if p.weights != nil {
+		demands = append(demands, "has a weight other than 0")
+	}
+	if p.held != nil {
+		demands = append(demands, "is left in by --test")
+	}
+	return list(demands)
+}
+
 // whyEmpty names the cause of an empty join.
 func (t *total) whyEmpty() string {
 	for _, n := range t.nodes {
@@ -144,7 +156,7 @@ func (t *total) whyEmpty() string {
 		case c.Read == 0:
 			return fmt.Sprintf("%s has no rows", t.source(node).Path)
 		case offered == 0:
-			return fmt.Sprintf("no row of %s passes the condition given by --where or ON", node.Name)
+			return fmt.Sprintf("no row of %s %s", node.Name, t.demands())
 		case term >= 0:
 			return fmt.Sprintf("%s is missing in every row of %s", t.scanned(node)[term], node.Name)
 		case c.Missing == offered:

@@ -97,3 +97,12 @@ func TestHeldOutRowsThatAreNotScoredAreCounted(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyFitNamesTheFlagsThatDropRows(t *testing.T) {
+	for want, options := range map[string]Options{"a weight other than 0": {Weights: "0 * price"}, "left in by --test": {Test: "price > 0"}} {
+		_, err := Fit(t.Context(), Job{Formula: "units ~ price", From: shopJoin, Data: []string{"../examples/shop"}, Options: options})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: %v, want %q", options, err, want)
+		}
+	}
+}
