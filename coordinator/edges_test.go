@@ -106,3 +106,16 @@ func TestAnEmptyFitNamesTheFlagsThatDropRows(t *testing.T) {
 		}
 	}
 }
+
+func TestHavingMayNameAnItem(t *testing.T) {
+	data := files(t, "t", "k,x\n1,5\n1,7\n2,1\n3,9\n")
+	for subquery, want := range map[string]string{
+		"k, count(*) AS n FROM t GROUP BY k HAVING n > 1":              "1",
+		"k, max(x) AS x FROM t GROUP BY k HAVING x > 6 AND min(x) > 6": "3",
+		"10 * k AS k FROM t GROUP BY k HAVING k > 2":                   "30",
+	} {
+		if got := spelt(t, Job{Formula: "sum(k)", From: "(SELECT " + subquery + ") q", Data: data}); got[0][0] != want {
+			t.Errorf("%s: got %v, want %s", subquery, got, want)
+		}
+	}
+}

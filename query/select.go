@@ -167,9 +167,25 @@ func (j *Join) ParseSelect(q *Subquery, keyed bool) (s *Selection, err error) {
 		s.Items = append(s.Items, Item{item.name, e.String(), e.Type, e.single})
 	}
 	for _, having := range list(q.Having) {
-		s.Having = condition(s.check(having.Expr)).String()
+		s.Having = condition(s.check(having.replace(func(part *Expr) *Expr { return s.aliased(part, items) }))).String()
 	}
 	return s, nil
+}
+
+// aliased returns the item that a name in HAVING stands for, or nil. As in DuckDB,
+// an aggregate's argument or a grouped column is not one.
+func (s *Selection) aliased(parsed *Expr, items []named) *Expr {
+	if slices.Contains(aggregates, parsed.op) {
+		return parsed
+	} else if parsed.op != opColumn {
+		return nil
+	}
+	name := strings.Join(parsed.name.parts, ".")
+	grouped := slices.ContainsFunc(s.Groups, func(e *Expr) bool { return e.op == opColumn && strings.EqualFold(e.chars, name) })
+	if at := slices.IndexFunc(items, func(item named) bool { return strings.EqualFold(item.name, name) }); at >= 0 && !grouped {
+		return items[at].Expr
+	}
+	return nil
 }
 
 func (e *Expr) aggregates() (found bool) {
