@@ -164,6 +164,8 @@ func (e *Expr) calculate() {
 		}
 		e.Type = table.Int
 		return
+	case slices.Contains(aggregates, e.op):
+		e.failSyntax("%s is an aggregate, where a value of one row is needed; work it out in a subquery, as in JOIN (SELECT key, %[1]s(…) AS name FROM … GROUP BY key) alias USING (key)", e.op)
 	default:
 		names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(binary)), slices.Collect(maps.Keys(dateParts)), []string{"coalesce", "ifelse", "rbf", "sigmoid"})
 		names = slices.DeleteFunc(names, func(name string) bool { return name[0] < 'a' })

@@ -103,6 +103,9 @@ func (l *lexer) predicate() *Expr {
 		high := l.sum()
 		e = l.node(start, "AND", l.node(start, ">=", e, low), l.node(start, "<=", e, high))
 	case l.accept("IN"):
+		if ahead := *l; ahead.accept("(") && ahead.is("SELECT") {
+			ahead.failSyntax("IN takes a list of values; for a subquery, JOIN (SELECT DISTINCT …) in --from")
+		}
 		e = l.node(start, "IN", append([]*Expr{e}, l.arguments()...)...)
 	case l.accept("LIKE"):
 		e = l.node(start, "LIKE", e, l.sum())

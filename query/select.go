@@ -31,6 +31,9 @@ func (j *Join) derive(l *lexer) Table {
 	if l.accept("HAVING") {
 		q.Having = l.clause()
 	}
+	if l.is("ORDER", "LIMIT", "UNION") {
+		l.failSyntax("a subquery cannot have ORDER BY, LIMIT or UNION; it may have WHERE, GROUP BY and HAVING")
+	}
 	q.Text = "(" + l.since(start).typed() + ")"
 	if l.expect(")"); !l.is("AS") && (l.kind != nameToken || l.is(keywords...)) {
 		l.expected("a name for the subquery")
