@@ -70,8 +70,8 @@ func (q *request) askClusters(text string) (err error) {
 		return UsageError{errors.New("--vcov cluster: needs a column, as in cluster:store")}
 	}
 	q.clusters, err = query.ParseCategory(text, q.join)
-	// Only the pairs of their levels show which effects lie within clusters, and which clusters are in a group.
-	q.counted = err == nil && len(q.clusters.Factors) == 1 && q.formula.Absorbed == nil && q.by == nil
+	// Only the pairs of their levels show which effects lie within clusters.
+	q.counted = err == nil && len(q.clusters.Factors) == 1 && q.formula.Absorbed == nil
 	return err
 }
 

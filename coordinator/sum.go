@@ -159,6 +159,9 @@ func (r *run) pass(ctx context.Context, p *plan) (*total, error) {
 	for i := len(inputs); err == nil && i < len(results); i++ {
 		err = t.add(results[i].GetPartial())
 	}
+	if err == nil && p.Tilt == nil {
+		t.sumGroups()
+	}
 	return t, err
 }
 

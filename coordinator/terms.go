@@ -96,7 +96,8 @@ func (p *plan) wantSums() {
 		p.Products, p.Precise = append(p.Products, product), p.Precise || product.Categories != nil && len(product.Polynomial) > 1
 	}
 	for _, f := range p.by {
-		p.By = append(p.By, p.needCategory(f))
+		p.needCategory(f) // Which leaves out the rows that miss it.
+		p.By = append(p.By, p.need(value{kind: variable, name: f.Name, expr: f.Expr, atRoot: true}))
 	}
 	p.wantWeights()
 	p.HelperNumbers, p.HelperCategories = uint32(len(p.Numbers)-numbers), uint32(len(p.Categories)-categories)

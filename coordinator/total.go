@@ -87,14 +87,13 @@ func lost(c *ring.Cofactor, ratio float64, among func(number int) bool) bool {
 }
 
 // rows returns the number of joined rows.
-func (t *total) rows() (rows dd.Float) {
-	if t.By == nil {
-		return t.cofactor.Rows()
+func (t *total) rows() dd.Float { return t.cofactor.Rows() }
+
+// sumGroups makes the cofactor that of all the groups' rows.
+func (t *total) sumGroups() {
+	for _, name := range slices.Sorted(maps.Keys(t.groups)) {
+		t.cofactor.Add(t.groups[name])
 	}
-	for _, group := range t.groups {
-		rows = rows.Add(group.Rows())
-	}
-	return rows
 }
 
 // A group is the sums over the rows that have some values of --by.

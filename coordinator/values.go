@@ -114,6 +114,12 @@ func (p *plan) placePending(root *draft) {
 			root.read(v)
 			continue
 		}
+		if v.kind == variable && len(v.expr.Tables()) > 0 {
+			from := p.nearest(v.expr, len(p.join.Tables))
+			from.read(v)
+			gather([]input{{from, v.place}}, root, true, false)
+			continue
+		}
 		var inputs []input
 		types := map[uint32]table.Type{}
 		v.text = v.expr.Over(func(part *query.Expr) string {

@@ -40,7 +40,7 @@ func (v *visitor[T]) totals(views []*view[T]) (all []*proto.Totals) {
 		a, sums := v.plan.Aggregates[i], v.multiplier.of(view)
 		key := fmt.Sprint(a.Semiring, a.Groups)
 		if alike[key] == nil {
-			alike[key] = &proto.Totals{Groups: v.groups(a.Groups, sums)}
+			alike[key] = &proto.Totals{Groups: v.tabulate(a.Groups, sums)}
 			all = append(all, alike[key])
 		}
 		values := memory.Make[dd.Float](sums.totals.ids)
@@ -59,8 +59,8 @@ func (v *visitor[T]) totals(views []*view[T]) (all []*proto.Totals) {
 	return all
 }
 
-// groups returns the values of some variables in each entry, as a table.
-func (v *visitor[T]) groups(variables []uint32, sums *accumulator[T]) *proto.Source {
+// tabulate returns the values of some variables in each entry, as a table.
+func (v *visitor[T]) tabulate(variables []uint32, sums *accumulator[T]) *proto.Source {
 	n := sums.totals.ids
 	var columns []*proto.Column
 	var vectors []*table.Vector

@@ -2,7 +2,6 @@ package factorise
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
@@ -81,9 +80,17 @@ type runs struct {
 
 // newRuns sorts entries by the key of each.
 func newRuns(keyOf []int32, count int) runs {
-	if len(keyOf) == count && slices.IsSorted(keyOf) && (count == 0 || int(keyOf[count-1]) == count-1 && len(slices.Compact(slices.Clone(keyOf))) == count) {
+	same := len(keyOf) == count
+	for entry, key := range keyOf {
+		same = same && int(key) == entry
+	}
+	if same {
 		return runs{longest: 1}
 	}
+	return sortRuns(keyOf, count)
+}
+
+func sortRuns(keyOf []int32, count int) runs {
 	// A counting sort, with each start moving one place along as it fills.
 	r := runs{starts: memory.Make[int32](count + 2), entries: memory.Make[int32](len(keyOf))}
 	for _, key := range keyOf {

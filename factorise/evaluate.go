@@ -75,12 +75,14 @@ type evaluation[T kernel.Real] struct {
 	texts  *keys.Dictionary // Every text key of the held tables.
 	// higher is set if views need the numbers.
 	higher bool
+	// The name of each group, if each has a cofactor.
+	groups *keys.Dictionary
 	guards sync.Map // Of functions that return *lists, by what they list.
 }
 
 func newEvaluation[T kernel.Real](plan *proto.Plan, inputs []Input, limits Limits) *evaluation[T] {
-	e := &evaluation[T]{Limits: limits, plan: plan, owners: make([]*node[T], len(plan.Numbers)), texts: keys.NewDictionary()}
-	e.higher = len(plan.Products) > 0 || plan.Tilt != nil || plan.By != nil
+	e := &evaluation[T]{Limits: limits, plan: plan, owners: make([]*node[T], len(plan.Numbers)), texts: keys.NewDictionary(), groups: keys.NewDictionary()}
+	e.higher = len(plan.Products) > 0 || plan.Tilt != nil
 	var lookups []*query.Lookup
 	for _, lookup := range plan.Lookups {
 		lookups = append(lookups, &query.Lookup{Lookup: lookup})
@@ -145,16 +147,22 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 		}
 		partial.Own, partial.Replicated = append(partial.Own, census.own), append(partial.Replicated, census.replicated)
 	}
-	cofactor := ring.Zero(pilots)
-	cofactor.Precise = e.plan.Precise
+	moments.start(pilots)
+	cofactors := []*ring.Cofactor{moments.whole}
+	if e.grouped() {
+		cofactors = nil
+		for g := range e.groups.Len() {
+			cofactors = append(cofactors, moments.group(string(e.groups.At(g))))
+		}
+	}
 	for _, v := range all {
-		v.finish(cofactor)
+		v.finish(cofactors)
 	}
 	for _, v := range roots {
 		v.multiplier.flush()
 		partial.Totals = append(partial.Totals, v.totals(aggregates)...)
 	}
-	moments.finish(partial, cofactor, roots)
+	moments.finish(partial, roots)
 	return partial, nil
 }
 
@@ -249,48 +257,4 @@ func markUsed[T kernel.Real](marks []byte, b *block[T], rows []int32) {
 		}
 		at += b.weight(row)
 	}
-}
-
-// cancelled stands for signed weights that sum to zero, so that their other sums survive as means.
-const cancelled = 0x1p-300
-
-// tell turns what the visitors summed for each of n's arms into its message from above.
-func (e *evaluation[T]) tell(ctx context.Context, n *node[T], visitors []*visitor[T]) error {
-	n.outside, n.heard = nil, kernel.Rows[T]{}
-	for a, arm := range n.arms {
-		var parts []kernel.Rows[T]
-		for _, v := range visitors {
-			parts, v.down[a] = append(parts, v.down[a].total()), nil
-		}
-		count, stride := arm.index.Len(), parts[0].Stride
-		arm.outside = memory.Make[T](count)
-		pieces := min(e.Threads, 1+count/(8*blockRows))
-		err := parallel.Do(ctx, pieces, e.Threads, func(_ context.Context, i int) error {
-			first, last := table.Whole.Sub(i, pieces).Range(int64(count))
-			for from := int(first); from < int(last); from += blockRows {
-				to := min(from+blockRows, int(last))
-				total, outside := kernel.Rows[T]{Data: parts[0].Data[from*stride : to*stride], Stride: stride}, arm.outside[from:to]
-				for _, part := range parts[1:] {
-					kernel.Add(total.Data, part.Data[from*stride:to*stride])
-				}
-				total.Column(outside, 0, 0)
-				for k := 0; k < len(outside) && e.plan.Scored != nil; k++ {
-					if row := total.Row(k); vacant(row[:1]) && !vacant(row[:1+arm.above]) {
-						outside[k] = kernel.From[T](dd.From(cancelled))
-					}
-				}
-				if kernel.Average(total, outside); arm.counts != nil {
-					kernel.Div(outside, arm.counts[from:])
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		// The means start after the count, which is why the sums have a spare row.
-		arm.heard = kernel.Rows[T]{Data: parts[0].Data[1:], Stride: stride}
-		arm.means = kernel.Rows[T]{}
-	}
-	return nil
 }

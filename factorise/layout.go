@@ -59,6 +59,8 @@ type node[T kernel.Real] struct {
 	// Sent down: the same for the rest of the join.
 	outside []T
 	heard   kernel.Rows[T]
+	// With groups, these take the place of heard, and outside is one for a key that is in any.
+	hearings []hearing[T]
 }
 
 // newTree returns the plan's nodes, with their layouts.

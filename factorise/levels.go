@@ -12,18 +12,21 @@ import (
 // which costs a row one addition however many categories lie behind each. Each
 // profile is later expanded into its levels.
 
-// A tally sums weights by pairs of words.
+// A tally sums weights by pairs of words, and by group if there are groups.
 type tally[T kernel.Real] struct {
-	pairs *keys.Index
-	sums  []T
-	ids   []int32
+	pairs   *keys.Index
+	sums    []T
+	ids     []int32
+	grouped bool
 }
 
-func newTally[T kernel.Real]() *tally[T] { return &tally[T]{pairs: keys.NewIndex(2, 1<<15)} }
+func newTally[T kernel.Real](grouped bool) *tally[T] {
+	return &tally[T]{pairs: keys.NewIndex(2+bit(grouped), 1<<15), grouped: grouped}
+}
 
-func (t *tally[T]) add(a, b []int64, w []T) {
+func (t *tally[T]) add(a, b, groups []int64, w []T) {
 	t.ids = memory.Resize(t.ids, len(w))
-	t.pairs.Insert(t.ids, [][]int64{a, b})
+	t.pairs.Insert(t.ids, [][]int64{a, b, groups}[:2+bit(t.grouped)])
 	t.sums = memory.Extend(t.sums, t.pairs.Len())
 	kernel.AddAt(t.sums, t.ids, w)
 }
@@ -33,28 +36,28 @@ func (t *tally[T]) full() bool { return len(t.sums) >= 1<<20 }
 
 // expand turns each sum for (a, b) into one for (level, a) for each level of
 // profile b. It hands those to emit in batches, and empties t.
-func (t *tally[T]) expand(p *profiles[T], emit func(levels, a []int64, w []T)) {
-	var levels, firsts []int64
+func (t *tally[T]) expand(p *profiles[T], emit func(levels, a, groups []int64, w []T)) {
+	var levels, firsts, groups []int64
 	var sums, shares []T
 	one := kernel.From[T](dd.From(1))
 	for id, sum := range t.sums {
 		pair := t.pairs.Tuple(id)
 		if p.starts == nil {
-			levels, shares = append(levels, pair[1]*p.stride+p.category), append(shares, one)
+			levels, shares = append(levels, p.level(pair[1])), append(shares, one)
 		} else {
 			from, to := p.starts[pair[1]], p.starts[pair[1]+1]
 			levels, shares = append(levels, p.levels[from:to]...), append(shares, p.shares[from:to]...)
 		}
 		for len(sums) < len(levels) {
-			firsts, sums = append(firsts, pair[0]), append(sums, sum)
+			firsts, groups, sums = append(firsts, pair[0]), append(groups, pair[len(pair)-1]), append(sums, sum)
 		}
 		if len(sums) >= blockRows || id == len(t.sums)-1 && len(sums) > 0 {
 			kernel.Mul(sums, sums, shares)
-			emit(levels, firsts, sums)
-			levels, firsts, sums, shares = levels[:0], firsts[:0], sums[:0], shares[:0]
+			emit(levels, firsts, groups, sums)
+			levels, firsts, groups, sums, shares = levels[:0], firsts[:0], groups[:0], sums[:0], shares[:0]
 		}
 	}
-	*t = *newTally[T]()
+	*t = *newTally[T](t.grouped)
 }
 
 // profiles says how the joined rows under a key divide among levels. A level is
@@ -69,6 +72,8 @@ type profiles[T kernel.Real] struct {
 	// Without starts, a profile is a code of this one category.
 	category, stride int64
 }
+
+func (p *profiles[T]) level(code int64) int64 { return code*p.stride + p.category }
 
 func (e *evaluation[T]) profilesOf(n *node[T], s source) *profiles[T] {
 	if s.arm >= 0 {
@@ -86,9 +91,9 @@ func (e *evaluation[T]) newProfiles(n *node[T], tallies []*tally[T]) *profiles[T
 			model = append(model, int64(key))
 		}
 	}
-	byLevel := newTally[T]()
+	byLevel := newTally[T](false)
 	for i, s := range n.sources() {
-		tallies[i].expand(e.profilesOf(n, s), func(levels, keys []int64, w []T) {
+		tallies[i].expand(e.profilesOf(n, s), func(levels, keys, _ []int64, w []T) {
 			kept := 0
 			for j, key := range keys {
 				if model[p.of[key]] == key {
@@ -96,7 +101,7 @@ func (e *evaluation[T]) newProfiles(n *node[T], tallies []*tally[T]) *profiles[T
 					kept++
 				}
 			}
-			byLevel.add(levels[:kept], keys[:kept], w[:kept])
+			byLevel.add(levels[:kept], keys[:kept], nil, w[:kept])
 		})
 	}
 	// A counting sort by profile, with each start moving one place along as it fills.
@@ -140,16 +145,45 @@ func alike[T kernel.Real](tallies []*tally[T], n int) []int64 {
 type crossing[T kernel.Real] struct {
 	a, b          int // Places among the sources.
 	first, second *profiles[T]
-	byProfiles    *tally[T]
-	halfway       *tally[T]
+	// If both sources are the node's own categories, profiles are levels, and the first of these is all.
+	byProfiles, halfway, byLevels *tally[T]
+}
+
+func newCrossing[T kernel.Real](a, b int, first, second *profiles[T], grouped bool) *crossing[T] {
+	return &crossing[T]{a, b, first, second, newTally[T](grouped), newTally[T](grouped), newTally[T](grouped)}
+}
+
+func (c *crossing[T]) own() bool { return c.first.starts == nil && c.second.starts == nil }
+
+func (c *crossing[T]) add(a, b, groups []int64, w []T) {
+	if c.byProfiles.add(a, b, groups, w); c.byProfiles.full() && !c.own() {
+		c.drain()
+	}
 }
 
 // drain moves the counts into byLevels.
-func (c *crossing[T]) drain(byLevels *tally[T]) {
-	c.byProfiles.expand(c.second, func(levels, profiles []int64, w []T) {
-		if c.halfway.add(levels, profiles, w); c.halfway.full() {
-			c.halfway.expand(c.first, byLevels.add)
+func (c *crossing[T]) drain() {
+	c.byProfiles.expand(c.second, func(levels, profiles, groups []int64, w []T) {
+		if c.halfway.add(levels, profiles, groups, w); c.halfway.full() {
+			c.halfway.expand(c.first, c.byLevels.add)
 		}
 	})
-	c.halfway.expand(c.first, byLevels.add)
+	c.halfway.expand(c.first, c.byLevels.add)
+}
+
+// each visits the count of each pair of levels. Nothing may be added afterwards.
+func (c *crossing[T]) each(visit func(a, b int64, group int, count T)) {
+	t, own := c.byProfiles, c.own()
+	if !own {
+		c.drain()
+		t = c.byLevels
+	}
+	for id, count := range t.sums {
+		pair := t.pairs.Tuple(id)
+		a, b := pair[0], pair[1]
+		if own {
+			a, b = c.first.level(a), c.second.level(b)
+		}
+		visit(a, b, int(pair[len(pair)-1])*bit(t.grouped), count)
+	}
 }

@@ -72,10 +72,14 @@ type column struct {
 }
 
 // moments is the part of a cofactor that views sum: what has a product in it or,
-// if there is a tilt or there are groups, all of it.
+// if there is a tilt, all of it.
 type moments[T kernel.Real] struct {
 	*evaluation[T]
 	by []int
+
+	// The cofactor, or with groups or a tilt those of each group.
+	whole  *ring.Cofactor
+	byName map[string]*ring.Cofactor
 }
 
 // A moment is the sum of the products of two columns. If a is nil, it counts the rows.
@@ -87,8 +91,8 @@ type moment[T kernel.Real] struct {
 
 func (e *evaluation[T]) newMoments() (*moments[T], error) {
 	m := &moments[T]{evaluation: e}
-	for _, category := range e.plan.By {
-		m.by = append(m.by, int(category))
+	for _, variable := range e.plan.By {
+		m.by = append(m.by, len(e.plan.Categories)+int(variable))
 	}
 	work := 0
 	for x := range m.each(make([]float64, len(e.plan.Numbers))) {
@@ -157,7 +161,7 @@ func (m *moments[T]) each(pilots []float64) iter.Seq[moment[T]] {
 			weighted := b.times(weight)
 			for _, a := range columns[:j+1] {
 				wanted := plan.Scored == nil || a.is(*plan.Scored) || b.is(*plan.Scored)
-				if wanted && (a.mixed || b.mixed || plan.Tilt != nil || m.by != nil) && !yield(moment[T]{a, b, viewBy(a.categories, b.categories), a.times(weighted)}) {
+				if wanted && (a.mixed || b.mixed || plan.Tilt != nil) && !yield(moment[T]{a, b, viewBy(a.categories, b.categories), a.times(weighted)}) {
 					return
 				}
 			}
@@ -167,28 +171,39 @@ func (m *moments[T]) each(pilots []float64) iter.Seq[moment[T]] {
 
 func (c *column) is(category uint32) bool { return c.categories != nil && c.place == int(category) }
 
-// finish completes a partial, given the cofactor that the visitors made.
-func (m *moments[T]) finish(partial *proto.Partial, whole *ring.Cofactor, roots []*visitor[T]) {
-	a := &assembly[T]{moments: m, whole: whole, groups: map[string]*ring.Cofactor{}}
-	a.columns(whole.Pilots)
+// start makes the empty cofactor, given the pilots of the nodes' numbers.
+func (m *moments[T]) start(pilots []float64) {
+	m.columns(pilots)
+	m.whole, m.byName = ring.Zero(pilots), map[string]*ring.Cofactor{}
+	m.whole.Precise = m.plan.Precise
+}
+
+// group returns the cofactor of the group that has this name.
+func (m *moments[T]) group(name string) *ring.Cofactor {
+	if m.byName[name] == nil {
+		m.byName[name] = ring.Zero(m.whole.Pilots)
+		m.byName[name].Precise = m.plan.Precise
+	}
+	return m.byName[name]
+}
+
+// finish adds the views' sums to the cofactors, and those to a partial.
+func (m *moments[T]) finish(partial *proto.Partial, roots []*visitor[T]) {
 	for _, v := range roots {
-		a.visitor, a.homes, a.levels = v, map[*view[T]][]*ring.Cofactor{}, map[[2]any][]int{}
-		for x := range m.each(whole.Pilots) {
+		a := &assembly[T]{m, v, map[*view[T]][]*ring.Cofactor{}, map[[2]any][]int{}}
+		for x := range m.each(m.whole.Pilots) {
 			a.add(x)
 		}
 	}
-	partial.Cofactor = whole.Encode()
-	for _, value := range slices.Sorted(maps.Keys(a.groups)) {
-		partial.Groups = append(partial.Groups, &proto.Group{Value: []byte(value), Cofactor: a.groups[value].Encode()})
+	partial.Cofactor = m.whole.Encode()
+	for _, name := range slices.Sorted(maps.Keys(m.byName)) {
+		partial.Groups = append(partial.Groups, &proto.Group{Value: []byte(name), Cofactor: m.byName[name].Encode()})
 	}
 }
 
-// An assembly puts the sums of the root's views in their cofactors.
+// An assembly puts the sums of one visitor's views in their cofactors.
 type assembly[T kernel.Real] struct {
 	*moments[T]
-	whole  *ring.Cofactor
-	groups map[string]*ring.Cofactor
-
 	visitor *visitor[T]
 	// For each entry of a view, its cofactor, and the place there of a column's level.
 	homes  map[*view[T]][]*ring.Cofactor
@@ -209,12 +224,7 @@ func (a *assembly[T]) homesOf(sums *accumulator[T]) []*ring.Cofactor {
 	for entry := len(homes); entry < sums.totals.ids; entry++ {
 		home := a.whole
 		if a.by != nil || a.plan.Tilt != nil {
-			value := a.spell(sums, a.by, entry)
-			if a.groups[value] == nil {
-				a.groups[value] = ring.Zero(a.whole.Pilots)
-				a.groups[value].Precise = a.plan.Precise
-			}
-			home = a.groups[value]
+			home = a.group(a.visitor.spellGroup(func(k int) int64 { return sums.entries.Tuple(entry)[slices.Index(sums.groups, a.by[k])] }))
 		}
 		homes = append(homes, home)
 	}

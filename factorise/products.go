@@ -80,7 +80,7 @@ func (t *totals[T]) gather(dst []T, product int, ids []int32) {
 	for i, id := range ids {
 		dst[i] = data[int(id)*stride]
 	}
-	if kernel.Precise[T]() {
+	if kernel.Precise[T]() && t.semiring == ring.SumProduct {
 		for i := range ids {
 			dst[i] = kernel.From[T](kernel.Wide(dst[i]))
 		}

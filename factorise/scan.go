@@ -233,8 +233,11 @@ func (l *lane[T]) cut(keep table.Bitmap, from, to int, emit func(*block[T]) erro
 	}
 	l.fill(from, to, faulty)
 	l.block.words, l.block.faulty = append(l.block.words, terms, places), true
-	for _, column := range slices.Concat(l.block.numbers, l.block.factors) {
+	for _, column := range l.block.numbers {
 		clear(column)
+	}
+	for _, column := range l.block.factors { // Without weight, the rows would never be found to be used.
+		kernel.Fill(column, kernel.From[T](dd.From(1)))
 	}
 	if err := emit(&l.block); err != nil || sound == nil {
 		return err

@@ -48,7 +48,7 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 	}
 	tallies := make([]*tally[T], len(sources))
 	for i := range tallies {
-		tallies[i] = newTally[T]()
+		tallies[i] = newTally[T](false)
 	}
 	totals := newSums[T](0, len(n.below))
 	var ids []int32
@@ -70,7 +70,7 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 		}
 		for i, s := range sources {
 			words = widen(words, ids)
-			tallies[i].add(words, m.profileOf(b, s, &profiles), m.w(b))
+			tallies[i].add(words, m.profileOf(b, s, &profiles), nil, m.w(b))
 		}
 		multiplier.add(b, m.links, ids)
 		return ctx.Err()

@@ -70,6 +70,7 @@ func (e *evaluation[T]) viewOf(n *node[T], semiring *ring.Semiring, groups []int
 			v.groups, v.own = append(v.groups, g), append(v.own, column)
 		}
 	}
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g int) bool { return slices.Contains(v.groups, g) })
 	for _, arm := range n.arms {
 		v.arms = append(v.arms, e.viewOf(arm, semiring, groups))
 		v.groups = append(v.groups, v.arms[len(v.arms)-1].groups...)
@@ -81,7 +82,7 @@ func (e *evaluation[T]) viewOf(n *node[T], semiring *ring.Semiring, groups []int
 	return v
 }
 
-// columnOf returns which of a node's words hold a group, or -1. No two nodes have the same one.
+// columnOf returns which of a node's words hold a group, or -1.
 func (e *evaluation[T]) columnOf(n *node[T], group int) int {
 	if variable := group - len(e.plan.Categories); variable >= 0 {
 		return slices.Index(n.Variables, uint32(variable))

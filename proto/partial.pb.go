@@ -29,8 +29,8 @@ type Partial struct {
 	Own []*Census `protobuf:"bytes,2,rep,name=own,proto3" json:"own,omitempty"`
 	// and of those that every partition has.
 	Replicated []*Census `protobuf:"bytes,3,rep,name=replicated,proto3" json:"replicated,omitempty"`
-	// For each tuple of the plan's categories by. With a tilt there is one even without them,
-	// and cofactor is of the nodes' own numbers and categories, untilted.
+	// For each tuple of the plan's variables by, and then cofactor is zero. With a tilt there is
+	// one even without them, and cofactor is of the nodes' own numbers and categories, untilted.
 	Groups []*Group  `protobuf:"bytes,4,rep,name=groups,proto3" json:"groups,omitempty"`
 	Totals []*Totals `protobuf:"bytes,5,rep,name=totals,proto3" json:"totals,omitempty"`
 	// The plan's outputs, as an inline table.

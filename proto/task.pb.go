@@ -641,7 +641,7 @@ type Plan struct {
 	Uncounted bool `protobuf:"varint,22,opt,name=uncounted,proto3" json:"uncounted,omitempty"`
 	// With this category, only its levels' sums are wanted, and weights at the root may be negative.
 	Scored *uint32 `protobuf:"varint,17,opt,name=scored,proto3,oneof" json:"scored,omitempty"`
-	// With these categories, there is also a cofactor for each tuple of their levels.
+	// With these variables of the root, there is a cofactor for each tuple of their values.
 	By         []uint32     `protobuf:"varint,18,rep,packed,name=by,proto3" json:"by,omitempty"`
 	Aggregates []*Aggregate `protobuf:"bytes,19,rep,name=aggregates,proto3" json:"aggregates,omitempty"`
 	// The root's variables to write out, for each joined row, in place of any sums.

@@ -159,6 +159,12 @@ func connective(decisive int64) operator {
 // choice is CASE if conditional, and otherwise coalesce.
 func choice(conditional bool) operator {
 	return func(out *table.Vector, in []*table.Vector) {
+		if k := unanimous(in, conditional); k >= 0 && !table.Coded(out.Type) {
+			copy(out.Ints, in[k].Ints)
+			copy(out.Floats, in[k].Floats)
+			out.Require(in[k].Valid)
+			return
+		}
 		out.Strings = out.Strings.Reuse()
 		for i := range out.Len {
 			k := 0
@@ -185,6 +191,21 @@ func choice(conditional bool) operator {
 			}
 		}
 	}
+}
+
+// unanimous returns the operand that a choice takes in every row, if that is plain, and otherwise -1.
+func unanimous(in []*table.Vector, conditional bool) int {
+	if !conditional && in[0].Valid == nil {
+		return 0
+	}
+	for k := 0; conditional && k < len(in); k += 2 {
+		if k == len(in)-1 {
+			return k
+		} else if _, greatest := kernel.Range(in[k].Ints); greatest != 0 {
+			break
+		}
+	}
+	return -1
 }
 
 // byEntry tests each entry of a dictionary once.

@@ -80,8 +80,7 @@ func (j *Join) Fold(t, n int, seed int64) *Expr {
 	if !j.scope.describe(last).RowNumber {
 		return nil
 	}
-	row := Apply("coalesce", j.scope.column(span{}, []Ref{last}), integer(-1))
-	return Apply("%", Apply("draw", row, integer(seed)), integer(int64(n)))
+	return Apply("draw", Apply("coalesce", j.scope.column(span{}, []Ref{last}), integer(-1)), integer(seed), integer(int64(n)))
 }
 
 // Name writes a column as table.column.

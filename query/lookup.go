@@ -15,7 +15,7 @@ import (
 //
 //	lookup(l, c, a, …)  column c of the plan's lookup l, at the level that a, … have
 //	ticks(a)            a date or a timestamp as it is stored
-//	draw(n, seed)       a whole number below 2³², at random
+//	draw(i, seed, n)    the i-th of a random series of whole numbers below n
 var internal = map[string]table.Type{"lookup": table.Float, "ticks": table.Int, "draw": table.Int}
 
 // Separator parts the values in the level of an interaction. It is in no UTF-8 text.
@@ -107,8 +107,9 @@ func (p *Program) internal(e *Expr) Evaluator {
 		return p.strict(e, e.args, func(out *table.Vector, in []*table.Vector) { copy(out.Ints, in[0].Ints) })
 	case "draw":
 		return p.strict(e, e.args[:1], func(out *table.Vector, in []*table.Vector) {
-			for i, n := range in[0].Ints {
-				out.Ints[i] = int64(keys.Mix(keys.Mix(keys.Mix(0, e.args[1].whole), n), 0) >> 32)
+			seed, n := keys.Mix(0, e.args[1].whole), uint64(e.args[2].whole)
+			for row, i := range in[0].Ints {
+				out.Ints[row] = int64(keys.Mix(keys.Mix(seed, i), 0) >> 32 * n >> 32)
 			}
 		})
 	}
