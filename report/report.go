@@ -7,7 +7,8 @@ import (
 	"io"
 	"math"
 	"strconv"
-	"strings"
+
+	"github.com/cofactor/cofactor/table"
 )
 
 // A Format is a way to write a result.
@@ -51,7 +52,7 @@ func writeJSON(w io.Writer, v any) error {
 func writeCSV(w io.Writer, rows [][]string) error {
 	for _, row := range rows {
 		for i, field := range row {
-			if _, err := strconv.ParseFloat(field, 64); (i == 0 || err != nil) && strings.IndexAny(strings.TrimLeft(field, " "), "=+-@\t\r") == 0 {
+			if _, err := strconv.ParseFloat(field, 64); (i == 0 || err != nil) && table.OpensFormula(field) {
 				row[i] = "'" + field
 			}
 		}

@@ -1,0 +1,29 @@
+package table
+
+import "strings"
+
+// RunRows is about how many rows make a run: enough to repay starting one, and to be a row group.
+const RunRows = 1 << 19
+
+// A Writer takes a table's rows in runs, which are filled side by side.
+type Writer interface {
+	// NewSink starts a run. It is safe for concurrent use.
+	NewSink() Sink
+	// Close ends the table, once every sink has been flushed.
+	Close() error
+}
+
+// A Sink takes a run of rows, and does the work of encoding them.
+type Sink interface {
+	// Add takes a vector of each column, which it must not keep.
+	Add(vectors []*Vector, rows int) error
+	// Flush passes on what was added. It is called only once every earlier run has ended.
+	Flush() error
+}
+
+// OpensFormula reports whether a spreadsheet would run a CSV field that holds this
+// text, unless it is a number. An apostrophe before it prevents that.
+func OpensFormula(text string) bool {
+	text = strings.TrimLeft(text, " ")
+	return text != "" && strings.IndexByte("=+-@\t\r", text[0]) >= 0
+}
