@@ -23,6 +23,11 @@ type Result struct {
 	Groups []*Fitted
 	Census
 	Warnings []string
+
+	// What [Result.Save] needs besides.
+	plan *plan
+	from string
+	na   []string
 }
 
 // Fit fits the job's formula by least squares, as R's lm would on the flat join.
@@ -91,7 +96,7 @@ func (t *total) fit(ctx context.Context, job Job) (*Result, error) {
 	if t.rows().Hi == 0 {
 		return nil, t.emptiness()
 	}
-	result := &Result{Formula: job.Formula, Options: job.Options, Census: t.census()}
+	result := &Result{Formula: job.Formula, Options: job.Options, Census: t.census(), plan: t.plan, from: job.From, na: job.NA}
 	doubts, err := t.doubts()
 	if err != nil {
 		return nil, err
