@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"sync"
 
+	"github.com/cofactor/cofactor/coordinator/modelfile"
 	"github.com/cofactor/cofactor/factorise"
 	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/partition"
@@ -33,6 +34,8 @@ type Job struct {
 	Precise, Survey bool
 	// If Shards is positive, [Scan] sums only that one Shard of the join, counted from zero.
 	Shard, Shards int
+	// Model is what [Predict] predicts from, in place of Formula.
+	Model *modelfile.Model
 	Options
 
 	// Catalog finds the tables, in place of Data.
@@ -42,6 +45,31 @@ type Job struct {
 	// Progress, if set, is told the share done of the current pass over the
 	// tables. Calls come from any goroutine, one at a time.
 	Progress func(share float64)
+}
+
+// Sources returns Data, or its default.
+func (j Job) Sources() []string {
+	if len(j.Data) == 0 {
+		return []string{"."}
+	}
+	return j.Data
+}
+
+// Tables returns those of a catalog's names that the job may read.
+func (j Job) Tables(names []string) []string {
+	from := j.join(names)
+	if from == "" && len(names) == 1 {
+		return names
+	}
+	return query.TablesIn(from, names)
+}
+
+// join returns From, or else the model's, unless the one table on offer is none of those that it names.
+func (j Job) join(names []string) string {
+	if j.From != "" || j.Model == nil || len(names) == 1 && query.TablesIn(j.Model.From, names) == nil {
+		return j.From
+	}
+	return j.Model.From
 }
 
 // A Catalog finds tables' files.
@@ -102,13 +130,13 @@ type run struct {
 
 // do runs a job.
 func do[R any](ctx context.Context, job Job, steps func(*run) (*R, error)) (_ *R, err error) {
-	if len(job.Data) == 0 {
-		job.Data = []string{"."}
-	}
-	if job.Catalog == nil {
+	if job.Data = job.Sources(); job.Catalog == nil {
 		if job.Catalog, err = catalog.New(job.Data, nil); err != nil {
 			return nil, err
 		}
+	}
+	if job.From = job.join(job.Catalog.Names()); job.Model != nil && job.NA == nil {
+		job.NA = job.Model.NA
 	}
 	if job.Cluster == nil {
 		limits := factorise.Limits{Threads: cmp.Or(job.Threads, runtime.GOMAXPROCS(0)), Memory: cmp.Or(job.Memory, memory.Granted())}

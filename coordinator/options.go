@@ -36,6 +36,11 @@ type Options struct {
 	// Rank and Scale are those of [PCA].
 	Rank  int  `json:",omitempty"`
 	Scale bool `json:",omitempty"`
+
+	// Save asks that a fit's outcome hold its model.
+	Save bool `json:",omitempty"`
+	// Keep lists the expressions, between commas, that [Predict] writes before the prediction.
+	Keep string `json:",omitempty"`
 }
 
 func (o Options) robust() bool { return o.Vcov != "" && o.Vcov != "iid" }

@@ -5,30 +5,19 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/cofactor/cofactor/internal/keys"
 	"github.com/cofactor/cofactor/internal/parallel"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/table"
 )
 
-// A Sink takes a run of a join's rows. The runs are filled side by side.
-type Sink interface {
-	// Add takes a vector of each of the plan's outputs, which it must not keep.
-	Add(vectors []*table.Vector, rows int) error
-	// Flush passes on what was added. It is called only once every earlier run has ended.
-	Flush() error
-}
+// heldRows is how many rows a sink is given before its run waits for its turn.
+const heldRows = 2 * table.RunRows
 
-const (
-	// runRows is about how many of the root's rows make a run.
-	runRows = 1 << 20
-	// heldRows is how many rows a sink is given before its run waits for its turn.
-	heldRows = 2 * runRows
-)
-
-// Walk gives the rows of the plan's join, in the order of the root's, to sinks.
+// Walk gives a writer the plan's outputs for each row of its join, in the order of the root's.
 // It stores none of them, and computes what each table adds once a row.
-func Walk(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits, newSink func() Sink) error {
+func Walk(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits, out table.Writer) error {
 	e := newEvaluation[float64](plan, inputs, limits)
 	if err := e.ascend(ctx); err != nil {
 		return err
@@ -37,7 +26,7 @@ func Walk(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits, 
 	part := n.scan.parts[0]
 	runs := 1
 	if part.Source.Describe().Compression == proto.Compression_COMPRESSION_NONE {
-		runs += int(part.Rows / runRows)
+		runs += int(part.Rows / table.RunRows)
 	}
 	turns := make([]chan struct{}, runs+1)
 	for i := range turns {
@@ -49,7 +38,7 @@ func Walk(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits, 
 		if err != nil {
 			return err
 		}
-		w := &walker{evaluation: e, matcher: newMatcher(n, 0, 0, 0), sink: newSink(), turn: turns[i], picker: picker[float64]{repeats: true}}
+		w := &walker{evaluation: e, matcher: newMatcher(n, 0, 0, 0), sink: out.NewSink(), turn: turns[i], picker: picker[float64]{repeats: true}}
 		if w.widener, err = e.newWidener(n, l.dictionaries()); err != nil {
 			return err
 		}
@@ -57,6 +46,7 @@ func Walk(ctx context.Context, plan *proto.Plan, inputs []Input, limits Limits, 
 			w.vectors = append(w.vectors, &table.Vector{})
 		}
 		err = l.run(ctx, func(b *block[float64]) error {
+			defer w.forget(l)
 			return w.widener.widen(ctx, b, func(wide *block[float64]) error { return w.walk(ctx, wide) })
 		})
 		if err == nil {
@@ -74,13 +64,24 @@ type walker struct {
 	*evaluation[float64]
 	*matcher[float64]
 	widener *widener[float64]
-	sink    Sink
+	sink    table.Sink
 	turn    chan struct{}
 	held    int
 
 	vectors []*table.Vector
 	picker  picker[float64]
 	picks   []int32
+}
+
+// forget drops the text that the root's own outputs have had, once there is much of it.
+// A compressed file is one run, however long.
+func (w *walker) forget(l *lane[float64]) {
+	for k, key := range l.Keys {
+		if key.Private && l.coders[k].Dictionary.Len() > heldRows {
+			w.widener.dictionaries[k] = keys.NewDictionary()
+			*l.coders[k] = query.Coder{Dictionary: w.widener.dictionaries[k], Optional: key.Optional}
+		}
+	}
 }
 
 var errEndless = errors.New("the join has too many rows to write out")

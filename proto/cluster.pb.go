@@ -295,7 +295,9 @@ type Job struct {
 	// The size of each upload.
 	Uploads []int64 `protobuf:"varint,17,rep,packed,name=uploads,proto3" json:"uploads,omitempty"`
 	// The flags that only some commands have: coordinator.Options, as JSON.
-	Options       []byte `protobuf:"bytes,18,opt,name=options,proto3" json:"options,omitempty"`
+	Options []byte `protobuf:"bytes,18,opt,name=options,proto3" json:"options,omitempty"`
+	// Which upload is the model to predict from.
+	Model         *uint32 `protobuf:"varint,19,opt,name=model,proto3,oneof" json:"model,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -456,6 +458,13 @@ func (x *Job) GetOptions() []byte {
 	return nil
 }
 
+func (x *Job) GetModel() uint32 {
+	if x != nil && x.Model != nil {
+		return *x.Model
+	}
+	return 0
+}
+
 // A Record is a job in the coordinator's journal.
 type Record struct {
 	state          protoimpl.MessageState `protogen:"open.v1"`
@@ -599,10 +608,12 @@ func (x *Size) GetMemory() int64 {
 type Outcome struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By format.
-	Outputs       map[string][]byte `protobuf:"bytes,1,rep,name=outputs,proto3" json:"outputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	Warnings      [][]byte          `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
-	Error         []byte            `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
-	Usage         bool              `protobuf:"varint,4,opt,name=usage,proto3" json:"usage,omitempty"`
+	Outputs  map[string][]byte `protobuf:"bytes,1,rep,name=outputs,proto3" json:"outputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Warnings [][]byte          `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
+	Error    []byte            `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	Usage    bool              `protobuf:"varint,4,opt,name=usage,proto3" json:"usage,omitempty"`
+	// Of predict, as an inline table.
+	Rows          *Source `protobuf:"bytes,5,opt,name=rows,proto3" json:"rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -663,6 +674,13 @@ func (x *Outcome) GetUsage() bool {
 		return x.Usage
 	}
 	return false
+}
+
+func (x *Outcome) GetRows() *Source {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
 }
 
 type Status struct {
@@ -1656,7 +1674,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06worker\x18\x02 \x01(\bR\x06worker\x12\x18\n" +
 	"\aaddress\x18\x03 \x01(\tR\aaddress\"\x17\n" +
 	"\x05JobId\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\tR\x02id\"\x97\x04\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\"\xbc\x04\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\acommand\x18\x02 \x01(\tR\acommand\x12\x18\n" +
@@ -1676,10 +1694,12 @@ const file_cluster_proto_rawDesc = "" +
 	"\x05names\x18\x0f \x03(\tR\x05names\x124\n" +
 	"\x06tables\x18\x10 \x03(\v2\x1c.cofactor.v1.Job.TablesEntryR\x06tables\x12\x18\n" +
 	"\auploads\x18\x11 \x03(\x03R\auploads\x12\x18\n" +
-	"\aoptions\x18\x12 \x01(\fR\aoptions\x1aN\n" +
+	"\aoptions\x18\x12 \x01(\fR\aoptions\x12\x19\n" +
+	"\x05model\x18\x13 \x01(\rH\x00R\x05model\x88\x01\x01\x1aN\n" +
 	"\vTablesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12)\n" +
-	"\x05value\x18\x02 \x01(\v2\x13.cofactor.v1.SourceR\x05value:\x028\x01\"\xc7\x01\n" +
+	"\x05value\x18\x02 \x01(\v2\x13.cofactor.v1.SourceR\x05value:\x028\x01B\b\n" +
+	"\x06_model\"\xc7\x01\n" +
 	"\x06Record\x12\"\n" +
 	"\x03job\x18\x01 \x01(\v2\x10.cofactor.v1.JobR\x03job\x12'\n" +
 	"\x0fsubmitted_nanos\x18\x02 \x01(\x03R\x0esubmittedNanos\x12\x1f\n" +
@@ -1690,12 +1710,13 @@ const file_cluster_proto_rawDesc = "" +
 	"\x04Size\x12\x18\n" +
 	"\aworkers\x18\x01 \x01(\rR\aworkers\x12\x18\n" +
 	"\athreads\x18\x02 \x01(\rR\athreads\x12\x16\n" +
-	"\x06memory\x18\x03 \x01(\x03R\x06memory\"\xca\x01\n" +
+	"\x06memory\x18\x03 \x01(\x03R\x06memory\"\xf3\x01\n" +
 	"\aOutcome\x12;\n" +
 	"\aoutputs\x18\x01 \x03(\v2!.cofactor.v1.Outcome.OutputsEntryR\aoutputs\x12\x1a\n" +
 	"\bwarnings\x18\x02 \x03(\fR\bwarnings\x12\x14\n" +
 	"\x05error\x18\x03 \x01(\fR\x05error\x12\x14\n" +
-	"\x05usage\x18\x04 \x01(\bR\x05usage\x1a:\n" +
+	"\x05usage\x18\x04 \x01(\bR\x05usage\x12'\n" +
+	"\x04rows\x18\x05 \x01(\v2\x13.cofactor.v1.SourceR\x04rows\x1a:\n" +
 	"\fOutputsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"\x8c\x02\n" +
@@ -1837,43 +1858,44 @@ var file_cluster_proto_depIdxs = []int32{
 	7,  // 2: cofactor.v1.Record.size:type_name -> cofactor.v1.Size
 	0,  // 3: cofactor.v1.Record.state:type_name -> cofactor.v1.State
 	23, // 4: cofactor.v1.Outcome.outputs:type_name -> cofactor.v1.Outcome.OutputsEntry
-	0,  // 5: cofactor.v1.Status.state:type_name -> cofactor.v1.State
-	8,  // 6: cofactor.v1.Status.outcome:type_name -> cofactor.v1.Outcome
-	9,  // 7: cofactor.v1.JobList.jobs:type_name -> cofactor.v1.Status
-	11, // 8: cofactor.v1.WorkerList.workers:type_name -> cofactor.v1.WorkerInfo
-	24, // 9: cofactor.v1.Listing.files:type_name -> cofactor.v1.Source
-	18, // 10: cofactor.v1.Order.greeting:type_name -> cofactor.v1.Greeting
-	19, // 11: cofactor.v1.Order.start:type_name -> cofactor.v1.Assignment
-	25, // 12: cofactor.v1.Assignment.task:type_name -> cofactor.v1.Task
-	11, // 13: cofactor.v1.Report.info:type_name -> cofactor.v1.WorkerInfo
-	26, // 14: cofactor.v1.Report.result:type_name -> cofactor.v1.Result
-	21, // 15: cofactor.v1.Report.loss:type_name -> cofactor.v1.Loss
-	24, // 16: cofactor.v1.Job.TablesEntry.value:type_name -> cofactor.v1.Source
-	1,  // 17: cofactor.v1.Coordinator.Submit:input_type -> cofactor.v1.Piece
-	4,  // 18: cofactor.v1.Coordinator.Wait:input_type -> cofactor.v1.JobId
-	4,  // 19: cofactor.v1.Coordinator.Cancel:input_type -> cofactor.v1.JobId
-	2,  // 20: cofactor.v1.Coordinator.Jobs:input_type -> cofactor.v1.Nothing
-	2,  // 21: cofactor.v1.Coordinator.Workers:input_type -> cofactor.v1.Nothing
-	13, // 22: cofactor.v1.Coordinator.List:input_type -> cofactor.v1.Path
-	15, // 23: cofactor.v1.Coordinator.Read:input_type -> cofactor.v1.Range
-	1,  // 24: cofactor.v1.Worker.Attend:input_type -> cofactor.v1.Piece
-	13, // 25: cofactor.v1.Worker.List:input_type -> cofactor.v1.Path
-	16, // 26: cofactor.v1.Worker.Fetch:input_type -> cofactor.v1.Bucket
-	2,  // 27: cofactor.v1.Coordinator.Submit:output_type -> cofactor.v1.Nothing
-	1,  // 28: cofactor.v1.Coordinator.Wait:output_type -> cofactor.v1.Piece
-	2,  // 29: cofactor.v1.Coordinator.Cancel:output_type -> cofactor.v1.Nothing
-	10, // 30: cofactor.v1.Coordinator.Jobs:output_type -> cofactor.v1.JobList
-	12, // 31: cofactor.v1.Coordinator.Workers:output_type -> cofactor.v1.WorkerList
-	14, // 32: cofactor.v1.Coordinator.List:output_type -> cofactor.v1.Listing
-	1,  // 33: cofactor.v1.Coordinator.Read:output_type -> cofactor.v1.Piece
-	1,  // 34: cofactor.v1.Worker.Attend:output_type -> cofactor.v1.Piece
-	14, // 35: cofactor.v1.Worker.List:output_type -> cofactor.v1.Listing
-	1,  // 36: cofactor.v1.Worker.Fetch:output_type -> cofactor.v1.Piece
-	27, // [27:37] is the sub-list for method output_type
-	17, // [17:27] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	24, // 5: cofactor.v1.Outcome.rows:type_name -> cofactor.v1.Source
+	0,  // 6: cofactor.v1.Status.state:type_name -> cofactor.v1.State
+	8,  // 7: cofactor.v1.Status.outcome:type_name -> cofactor.v1.Outcome
+	9,  // 8: cofactor.v1.JobList.jobs:type_name -> cofactor.v1.Status
+	11, // 9: cofactor.v1.WorkerList.workers:type_name -> cofactor.v1.WorkerInfo
+	24, // 10: cofactor.v1.Listing.files:type_name -> cofactor.v1.Source
+	18, // 11: cofactor.v1.Order.greeting:type_name -> cofactor.v1.Greeting
+	19, // 12: cofactor.v1.Order.start:type_name -> cofactor.v1.Assignment
+	25, // 13: cofactor.v1.Assignment.task:type_name -> cofactor.v1.Task
+	11, // 14: cofactor.v1.Report.info:type_name -> cofactor.v1.WorkerInfo
+	26, // 15: cofactor.v1.Report.result:type_name -> cofactor.v1.Result
+	21, // 16: cofactor.v1.Report.loss:type_name -> cofactor.v1.Loss
+	24, // 17: cofactor.v1.Job.TablesEntry.value:type_name -> cofactor.v1.Source
+	1,  // 18: cofactor.v1.Coordinator.Submit:input_type -> cofactor.v1.Piece
+	4,  // 19: cofactor.v1.Coordinator.Wait:input_type -> cofactor.v1.JobId
+	4,  // 20: cofactor.v1.Coordinator.Cancel:input_type -> cofactor.v1.JobId
+	2,  // 21: cofactor.v1.Coordinator.Jobs:input_type -> cofactor.v1.Nothing
+	2,  // 22: cofactor.v1.Coordinator.Workers:input_type -> cofactor.v1.Nothing
+	13, // 23: cofactor.v1.Coordinator.List:input_type -> cofactor.v1.Path
+	15, // 24: cofactor.v1.Coordinator.Read:input_type -> cofactor.v1.Range
+	1,  // 25: cofactor.v1.Worker.Attend:input_type -> cofactor.v1.Piece
+	13, // 26: cofactor.v1.Worker.List:input_type -> cofactor.v1.Path
+	16, // 27: cofactor.v1.Worker.Fetch:input_type -> cofactor.v1.Bucket
+	2,  // 28: cofactor.v1.Coordinator.Submit:output_type -> cofactor.v1.Nothing
+	1,  // 29: cofactor.v1.Coordinator.Wait:output_type -> cofactor.v1.Piece
+	2,  // 30: cofactor.v1.Coordinator.Cancel:output_type -> cofactor.v1.Nothing
+	10, // 31: cofactor.v1.Coordinator.Jobs:output_type -> cofactor.v1.JobList
+	12, // 32: cofactor.v1.Coordinator.Workers:output_type -> cofactor.v1.WorkerList
+	14, // 33: cofactor.v1.Coordinator.List:output_type -> cofactor.v1.Listing
+	1,  // 34: cofactor.v1.Coordinator.Read:output_type -> cofactor.v1.Piece
+	1,  // 35: cofactor.v1.Worker.Attend:output_type -> cofactor.v1.Piece
+	14, // 36: cofactor.v1.Worker.List:output_type -> cofactor.v1.Listing
+	1,  // 37: cofactor.v1.Worker.Fetch:output_type -> cofactor.v1.Piece
+	28, // [28:38] is the sub-list for method output_type
+	18, // [18:28] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -1883,6 +1905,7 @@ func file_cluster_proto_init() {
 	}
 	file_source_proto_init()
 	file_task_proto_init()
+	file_cluster_proto_msgTypes[4].OneofWrappers = []any{}
 	file_cluster_proto_msgTypes[16].OneofWrappers = []any{
 		(*Order_Greeting)(nil),
 		(*Order_Start)(nil),

@@ -2,6 +2,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/catalog"
+	"github.com/cofactor/cofactor/table/inline"
 )
 
 // A Worker runs the tasks of one job, and keeps what they shuffle until it is closed.
@@ -21,6 +23,8 @@ type Worker struct {
 	Store table.Store
 	// Remote fetches the shuffled rows that other workers hold.
 	Remote partition.Fetcher
+	// Output takes the rows of a plan that has outputs. Without it they go in the partial.
+	Output table.Writer
 
 	mu     sync.Mutex
 	opened map[*proto.Source]table.Source
@@ -97,7 +101,12 @@ func (w *Worker) sum(ctx context.Context, task *proto.Sum, progress func(share f
 			total += size
 		}
 	}
-	return factorise.Evaluate(ctx, plan, inputs, w.Limits)
+	if len(plan.Outputs) == 0 {
+		return factorise.Evaluate(ctx, plan, inputs, w.Limits)
+	}
+	kept := &inline.Writer{}
+	err := factorise.Walk(ctx, plan, inputs, w.Limits, cmp.Or[table.Writer](w.Output, kept))
+	return &proto.Partial{Rows: kept.Table}, err
 }
 
 func (w *Worker) shuffle(ctx context.Context, task *proto.Shuffle, progress func(share float64)) error {

@@ -27,6 +27,7 @@ intercept, C(a) for a category, poly(a, 3), log(a), I(a / b), a:b and a*b, and
 	}
 	j, flags := addJobFlags(command), command.Flags()
 	j.addFormat(flags)
+	j.addSave(flags)
 	j.addWeights(flags)
 	flags.StringVar(&j.job.Vcov, "vcov", "iid", "the `KIND` of standard errors: iid, hc1 or cluster:COLUMN")
 	flags.StringVar(&j.job.By, "by", "", "fit a model for each value of these `COLUMNS`")
@@ -48,5 +49,9 @@ func fitted(result *coordinator.Result, err error) (*proto.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	return render(result, result.Warnings, report.Fit)
+	outcome, err := render(result, result.Warnings, report.Fit)
+	if err == nil && result.Options.Save {
+		attachModel(outcome, result)
+	}
+	return outcome, err
 }

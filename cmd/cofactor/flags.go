@@ -24,7 +24,8 @@ import (
 // outputFlags say where a result goes.
 type outputFlags struct {
 	format report.Format
-	out    string // For a matrix.
+	out    string // For a matrix, or rows.
+	save   string // For a model.
 }
 
 func (o *outputFlags) addFormat(flags *pflag.FlagSet) {

@@ -77,7 +77,12 @@ func (j *jobFlags) resolve(command *cobra.Command, args []string) (err error) {
 	if len(args) > 0 {
 		j.job.Formula = args[0]
 	}
-	j.job.Threads, j.job.Memory = j.limits.Threads, j.limits.Memory
+	if j.detach && j.save != "" {
+		return usagef("with --detach, give --save to jobs wait instead")
+	} else if err := j.checkSave(); err != nil {
+		return err
+	}
+	j.job.Threads, j.job.Memory, j.job.Save = j.limits.Threads, j.limits.Memory, j.save != "" || j.detach
 	return j.limits.apply()
 }
 
@@ -149,7 +154,7 @@ func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string)
 // execute runs a command that reads tables, on one machine or as a cluster's coordinator.
 func execute(ctx context.Context, command string, job coordinator.Job) *proto.Outcome {
 	do := map[string]func(context.Context, coordinator.Job) (*proto.Outcome, error){
-		"fit": fit, "explain": explain, "scan": scan, "select": choose, "pca": pca, "aggregate": aggregate,
+		"fit": fit, "explain": explain, "scan": scan, "select": choose, "pca": pca, "aggregate": aggregate, "predict": predict,
 	}[command]
 	if do == nil {
 		return &proto.Outcome{Error: fmt.Appendf(nil, "this coordinator has no command %.40q", command)}
@@ -190,16 +195,21 @@ func (o *outputFlags) show(command *cobra.Command, outcome *proto.Outcome) (err 
 		return errors.New(string(outcome.Error))
 	case matrix != nil && o.out == "":
 		return usagef("the job is a scan, so say where its matrix goes with --out")
+	case outcome.Rows != nil:
+		if err = o.showRows(command, outcome.Rows); err != nil {
+			return err
+		}
 	case matrix == nil && o.out != "":
-		return usagef("the job is not a scan, so it has nothing for --out")
+		return usagef("the job is not a scan or a prediction, so it has nothing for --out")
 	case matrix != nil:
 		if err = atomicwriter.WriteFile(o.out, matrix, 0o644); err != nil {
 			return fmt.Errorf("--out %s: %w", o.out, err)
 		}
 	}
+	unsaved := o.saveModel(outcome) // First, since a closed pipe ends the process.
 	_, err = command.OutOrStdout().Write(outcome.Outputs[string(o.format)])
 	for _, warning := range outcome.Warnings {
 		say(command.ErrOrStderr(), "warning", string(warning))
 	}
-	return err
+	return errors.Join(unsaved, err)
 }

@@ -53,7 +53,7 @@ func readJobFile(path string, flags *pflag.FlagSet) (formula string, err error) 
 			case flag.Changed:
 			case key == "data":
 				err = flag.Value.Set(beside(path, value.Value))
-			case (key == "out" || key == "summary" || key == "secret") && !filepath.IsAbs(value.Value):
+			case (key == "out" || key == "save" || key == "summary" || key == "secret") && !filepath.IsAbs(value.Value):
 				err = flag.Value.Set(filepath.Join(filepath.Dir(path), value.Value))
 			default:
 				err = flag.Value.Set(value.Value)

@@ -35,11 +35,14 @@ func jobsCommand() *cobra.Command {
 		RunE: connected(func(command *cobra.Command, c *client.Client, ids []string) error {
 			if err := checkOut(output.out); err != nil && output.out != "" {
 				return err
+			} else if err := output.checkSave(); err != nil {
+				return err
 			}
 			return output.await(command, c, ids[0])
 		}),
 	}
-	wait.Flags().StringVar(&output.out, "out", "", "the `FILE` for the matrix, if the job is a scan")
+	wait.Flags().StringVar(&output.out, "out", "", "the `FILE` for a scan's matrix, or for predictions")
+	output.addSave(wait.Flags())
 	list.AddCommand(wait, &cobra.Command{
 		Use: "cancel ID", Short: "Stop a job", Args: cobra.ExactArgs(1),
 		RunE: connected(func(command *cobra.Command, c *client.Client, ids []string) error {

@@ -2,10 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -53,12 +49,11 @@ shard anywhere, and merge the files.`,
 func checkOut(path string) error {
 	if path == "" {
 		return usagef("say where the matrix goes with --out")
-	} else if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
-		return usagef("--out: there is no folder %s", filepath.Dir(path))
 	} else if !coordinator.MayReplace(path) {
 		return usagef("--out: %s exists and is not a matrix; choose another name", path)
 	}
-	return nil
+	_, err := checkFile("--out", path)
+	return err
 }
 
 func scan(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {

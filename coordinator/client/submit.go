@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,7 +15,6 @@ import (
 	"github.com/cofactor/cofactor/coordinator/schedule"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/proto/link"
-	"github.com/cofactor/cofactor/query"
 	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/catalog"
 )
@@ -24,15 +24,12 @@ import (
 // except those that every worker has at the same path.
 func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job) (id string, err error) {
 	spec := &proto.Job{
-		Id: link.NewID(12), Command: command, Formula: job.Formula, From: job.From, Where: job.Where, Na: job.NA, Data: job.Data,
+		Id: link.NewID(12), Command: command, Formula: job.Formula, From: job.From, Where: job.Where, Na: job.NA, Data: job.Sources(),
 		Partition: string(job.Partition), Threads: uint32(job.Threads), Memory: job.Memory, Precise: job.Precise, Survey: job.Survey,
 		Shard: uint32(job.Shard), Shards: uint32(job.Shards), Tables: map[string]*proto.Source{},
 	}
 	if spec.Options, err = json.Marshal(job.Options); err != nil {
 		return "", err
-	}
-	if len(spec.Data) == 0 {
-		spec.Data = []string{"."}
 	}
 	list := func(path string) (listing *proto.Listing, err error) {
 		if path, err = filepath.Abs(path); err != nil {
@@ -49,13 +46,17 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 		return "", err
 	}
 	spec.Names = files.Names()
-	needed := query.TablesIn(job.From, spec.Names)
-	if job.From == "" && len(spec.Names) == 1 {
-		needed = spec.Names
-	}
+	needed := job.Tables(spec.Names)
 	elsewhere := func(name string) bool {
 		source, _ := files.Find(name)
 		return source.GetLocation() != ""
+	}
+	var model []byte
+	if job.Model != nil {
+		if model, err = job.Model.Encode(); err != nil {
+			return "", err
+		}
+		job.Formula = "" // It is there to be listed, and its label need not exist.
 	}
 	// A slip in the job should show at once, and not after a long upload.
 	if job.Catalog = files; !slices.ContainsFunc(needed, elsewhere) {
@@ -79,8 +80,10 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 	}
 	if err := c.together(ctx, spec); err != nil {
 		return "", err
+	} else if model != nil {
+		spec.Model, spec.Uploads = new(uint32(len(uploads))), append(spec.Uploads, int64(len(model)))
 	}
-	return spec.Id, c.persist(ctx, func() error { return c.send(ctx, spec, uploads) })
+	return spec.Id, c.persist(ctx, func() error { return c.send(ctx, spec, uploads, model) })
 }
 
 // consistent checks that the workers that have a file, which the client lacks, have the same.
@@ -129,7 +132,7 @@ func shared(source *proto.Source, list catalog.Lister) (string, error) {
 	return "", nil
 }
 
-func (c *Client) send(ctx context.Context, spec *proto.Job, uploads []*proto.Source) error {
+func (c *Client) send(ctx context.Context, spec *proto.Job, uploads []*proto.Source, model []byte) error {
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()
 	stream, err := c.remote.Submit(ctx)
@@ -146,6 +149,9 @@ func (c *Client) send(ctx context.Context, spec *proto.Job, uploads []*proto.Sou
 			err = link.SendAll(stream, &checked{io.NewSectionReader(file, 0, source.Size), file})
 			_ = file.Close() // Already closed and checked, unless sending failed.
 		}
+	}
+	if err == nil && model != nil {
+		err = link.SendAll(stream, bytes.NewReader(model))
 	}
 	if err == nil || errors.Is(err, io.EOF) { // After io.EOF, the reply gives the cause.
 		_, err = stream.CloseAndRecv()

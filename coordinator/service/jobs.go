@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/coordinator/modelfile"
 	"github.com/cofactor/cofactor/internal/parallel"
 	"github.com/cofactor/cofactor/partition"
 	"github.com/cofactor/cofactor/proto"
@@ -95,13 +96,18 @@ func (s *service) launch(record *proto.Record) {
 func (j *job) run(ctx context.Context) {
 	s, spec := j.service, j.record.Job
 	var outcome *proto.Outcome
-	err := parallel.Do(ctx, 1, 1, func(ctx context.Context, _ int) error { // For its guard: a job that panics must not end the rest.
+	err := parallel.Do(ctx, 1, 1, func(ctx context.Context, _ int) (err error) { // For its guard: a job that panics must not end the rest.
 		job := coordinator.Job{
 			Formula: spec.Formula, From: spec.From, Where: spec.Where, Data: spec.Data, NA: spec.Na, Partition: partition.Mode(spec.Partition),
 			Precise: spec.Precise, Survey: spec.Survey, Shard: int(spec.Shard), Shards: int(spec.Shards), Catalog: j, Cluster: j,
 		}
 		if len(spec.Options) > 0 {
 			if err := json.Unmarshal(spec.Options, &job.Options); err != nil {
+				return err
+			}
+		}
+		if spec.Model != nil {
+			if job.Model, err = modelfile.Read(s.journal.upload(spec.Id, *spec.Model)); err != nil {
 				return err
 			}
 		}

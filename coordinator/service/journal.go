@@ -143,8 +143,13 @@ func flush(folder string) error {
 	return file.Close()
 }
 
+// upload returns the path of one of a job's uploads.
+func (j *journal) upload(job string, n uint32) string {
+	return filepath.Join(j.uploads, job, strconv.Itoa(int(n)))
+}
+
 func (j *journal) read(r *proto.Range) ([]byte, error) {
-	file, err := os.Open(filepath.Join(j.uploads, r.Job, strconv.Itoa(int(r.Upload))))
+	file, err := os.Open(j.upload(r.Job, r.Upload))
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,140 @@
+package coordinator
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"sync/atomic"
+
+	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/query"
+	"github.com/cofactor/cofactor/table"
+	"github.com/cofactor/cofactor/table/inline"
+)
+
+// A Prediction tells of the rows that [Predict] wrote.
+type Prediction struct {
+	Rows int64
+	// These count the empty predictions: of rows that miss a value or whose levels
+	// the model lacks, and of those for which it is infinite or undefined.
+	Missing, Undefined int64
+	Warnings           []string
+}
+
+// Predict writes a row for each of the join's, in the order of its first table:
+// the job's Keep, and then what its Model predicts.
+//
+// It calls open for a writer, and closes that if all goes well. Should a guess at a
+// CSV file prove wrong, it calls open again and starts over; Survey makes that rare.
+func Predict(ctx context.Context, job Job, open func([]*proto.Column) (table.Writer, error)) (*Prediction, error) {
+	return do(ctx, job, func(r *run) (*Prediction, error) {
+		var columns []*proto.Column
+		ask := func(join *query.Join) (q *request, err error) {
+			q, columns, err = r.askRows(join)
+			return q, err
+		}
+		return attempt(r, r.From, r.Where, ask, func(q *request) (*Prediction, error) {
+			p, err := r.plan(*q)
+			if err != nil {
+				return nil, err
+			}
+			out := &screen{}
+			if out.Writer, err = open(columns); err != nil {
+				return nil, err
+			} else if err := r.walk(ctx, p, out); err != nil {
+				return nil, err
+			}
+			return out.conclude(), out.Close()
+		})
+	})
+}
+
+// askRows returns the request for the kept columns and the prediction, and describes them.
+func (r *run) askRows(join *query.Join) (q *request, columns []*proto.Column, err error) {
+	if err := r.tables.conform(r.Model, join); err != nil {
+		return nil, nil, err
+	}
+	prediction, lookups, err := predictor(r.Model, join)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, names, err := join.Values(r.Keep)
+	if err != nil {
+		return nil, nil, err
+	}
+	values, names = append(values, prediction), append(names, "prediction")
+	for i, e := range values {
+		_, stored := e.Column()
+		columns = append(columns, &proto.Column{Name: names[i], Type: e.Type, Single: stored && e.Single()})
+	}
+	return &request{join: join, ordered: true, lookups: lookups, want: func(p *plan) {
+		for i, e := range values {
+			p.Outputs = append(p.Outputs, p.need(value{kind: variable, name: names[i], expr: e, atRoot: true}))
+		}
+	}}, columns, nil
+}
+
+// walk has a plan's outputs written: as they are made if that is in this process,
+// and otherwise once the workers have sent them.
+func (r *run) walk(ctx context.Context, p *plan, out table.Writer) error {
+	if here, ok := r.Cluster.(*local); ok {
+		here.Output = out
+	}
+	var tasks []*proto.Task
+	for i := range p.Partitions {
+		tasks = append(tasks, &proto.Task{Kind: &proto.Task_Sum{Sum: &proto.Sum{Plan: p.Plan, Partition: i}}})
+	}
+	results, err := r.runTasks(ctx, p, tasks)
+	for i := 0; i < len(results) && err == nil; i++ {
+		err = inline.Copy(ctx, out, results[i].GetPartial().GetRows())
+	}
+	return err
+}
+
+// A screen empties the predictions that are not finite, and counts, on their way to a writer.
+type screen struct {
+	table.Writer
+	rows, missing, undefined atomic.Int64
+}
+
+type screenSink struct {
+	table.Sink
+	*screen
+}
+
+func (s *screen) NewSink() table.Sink { return screenSink{s.Writer.NewSink(), s} }
+
+func (s screenSink) Add(vectors []*table.Vector, rows int) error {
+	kept, v := vectors[:len(vectors)-1], vectors[len(vectors)-1]
+	for _, column := range kept {
+		column.DropNaN()
+	}
+	present := v.Valid.Count(rows)
+	if !kernel.Finite(v.Floats) {
+		for i, x := range v.Floats {
+			if math.IsNaN(x) || math.IsInf(x, 0) {
+				v.SetMissing(i)
+			}
+		}
+	}
+	s.rows.Add(int64(rows))
+	s.missing.Add(int64(rows - present))
+	s.undefined.Add(int64(present - v.Valid.Count(rows)))
+	return s.Sink.Add(vectors, rows)
+}
+
+func (s *screen) conclude() *Prediction {
+	p := &Prediction{Rows: s.rows.Load(), Missing: s.missing.Load(), Undefined: s.undefined.Load()}
+	warn := func(empty int64, cause string) {
+		if empty > 0 {
+			p.Warnings = append(p.Warnings, fmt.Sprintf("the prediction is empty in %d of %d rows, %s", empty, p.Rows, cause))
+		}
+	}
+	warn(p.Missing, "for a missing value, or for levels that the fit did not see or did not connect")
+	warn(p.Undefined, "where it is infinite or undefined, as log(0) is")
+	if p.Rows == 0 {
+		p.Warnings = []string{"the join has no rows to predict"}
+	}
+	return p
+}

@@ -1,0 +1,90 @@
+package coordinator
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/cofactor/cofactor/coordinator/modelfile"
+	"github.com/cofactor/cofactor/learn/design"
+	"github.com/cofactor/cofactor/query"
+)
+
+// Save returns the fitted models as [Predict] takes them.
+func (r *Result) Save() (*modelfile.Model, error) {
+	p := r.plan
+	m := &modelfile.Model{Kind: modelfile.Linear, Formula: spellFormula(p.terms[:1+len(p.formula.Terms)], p.formula.Intercept), From: r.from, NA: r.na, By: r.By}
+	if effects := r.Fits()[0].Effects; effects != nil {
+		m.Formula += " | " + strings.Join(effects, " + ")
+	}
+	expressions, terms := slices.Clone(r.By), slices.Concat(p.formula.Terms, p.formula.Absorbed)
+	for _, term := range terms {
+		var saved modelfile.Term
+		for _, f := range term.Factors {
+			if expressions = append(expressions, f.Name); f.Categorical {
+				saved.Categories = append(saved.Categories, f.Name)
+			} else {
+				saved.Numbers = append(saved.Numbers, f.Name)
+			}
+		}
+		m.Terms = append(m.Terms, saved)
+	}
+	seen := map[modelfile.Column]bool{}
+	for _, text := range expressions {
+		mentions, err := p.join.Mentions(text)
+		if err != nil {
+			return nil, err
+		}
+		for _, mention := range mentions {
+			if c := (modelfile.Column{Table: mention.Table, Name: mention.Name, Type: modelfile.Type(mention.Type), Single: mention.Single}); !seen[c] {
+				seen[c], m.Columns = true, append(m.Columns, c)
+			}
+			if csv := p.join.Tables[mention.Ref.Table].Source.Csv; m.NA == nil && csv != nil {
+				m.NA = csv.Na // A matrix has it only there.
+			}
+		}
+	}
+	for _, f := range r.Fits() {
+		e, err := saveEquation(f.Group, f.Equation(), terms)
+		if err != nil {
+			return nil, err
+		}
+		m.Equations = append(m.Equations, e)
+	}
+	saveSets(m.Equations, r.Fits())
+	return m, nil
+}
+
+func saveEquation(group []string, e *design.Equation, terms []*query.Term) (modelfile.Equation, error) {
+	saved := modelfile.Equation{Group: group, Constant: &e.Constant}
+	for t, own := range e.Parts {
+		part := modelfile.Part{Term: terms[t].Name, Estimates: own.Estimates}
+		if categories := len(terms[t].Categories()); categories == 0 {
+			part.Estimate, part.Centre = &own.Estimate, &own.Centre
+		} else if err := part.SetTuples(own.Levels, categories); err != nil {
+			return saved, err
+		}
+		saved.Parts = append(saved.Parts, part)
+	}
+	return saved, nil
+}
+
+// saveSets gives the levels of absorbed effects their sets, if those can differ in a row.
+func saveSets(equations []modelfile.Equation, fits []*Fitted) {
+	if len(fits[0].Effects) < 2 {
+		return
+	}
+	sets, most := make([][][]int32, len(fits)), 0
+	for g, f := range fits {
+		var count int
+		sets[g], count = f.Absorbed.Components()
+		most = max(most, count)
+	}
+	for g := 0; g < len(fits) && most > 1; g++ {
+		effects := equations[g].Parts[len(fits[g].terms):]
+		for k, own := range sets[g] {
+			for _, set := range own {
+				effects[k].Sets = append(effects[k].Sets, float64(set))
+			}
+		}
+	}
+}
