@@ -46,7 +46,7 @@ func (s *scorer) summands(equations []*design.Equation, sign float64, whole bool
 		}
 		if len(term.Categories()) == 0 {
 			x, estimate := term.Number(), each(func(e *design.Equation) float64 { return sign * e.Parts[t].Estimate })
-			summands = append(summands, query.Apply("*", query.Apply("-", x, each(func(e *design.Equation) float64 { return e.Parts[t].Centre })), estimate))
+			summands = append(summands, query.Apply("*", query.Apply("+", x, each(func(e *design.Equation) float64 { return -e.Parts[t].Centre })), estimate))
 			continue
 		}
 		factors := []*query.Expr{s.lookUp(t, equations, func(e *design.Equation) ([]string, []float64) {

@@ -63,7 +63,7 @@ func (c *carrier) extend(s *stage, in *tuples) error {
 		s.unmatched(c.child, c.key, ids, in)
 	}
 	return c.tuples.expand(ids, &s.picks, &s.spare, func(entries []int32, whole bool) error {
-		s.added[0] = widen(s.added[0], entries)
+		s.added[0] = kernel.Words(s.added[0], entries)
 		for v, values := range c.values {
 			s.added[1+v] = kernel.Pick(s.added[1+v], values, entries)
 		}

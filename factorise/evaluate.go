@@ -154,6 +154,12 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 		for g := range e.groups.Len() {
 			cofactors = append(cofactors, moments.group(string(e.groups.At(g))))
 		}
+	} else {
+		pairs := 0
+		for _, v := range all {
+			pairs += v.pairs()
+		}
+		moments.whole.ReservePairs(pairs)
 	}
 	for _, v := range all {
 		v.finish(cofactors)

@@ -11,20 +11,23 @@ import (
 
 // checkLevels stops the job as soon as a category is seen to have too many levels.
 func (v *visitor[T]) checkLevels() error {
-	for c, sums := range v.byLevel {
-		levels, limit := 0, int(v.plan.MaxLevels[v.node.Categories[c]])
-		if sums.Len() <= limit {
+	for c, category := range v.node.Categories {
+		levels, limit, codes := 0, int(v.plan.MaxLevels[category]), v.codesOf(c).Len()
+		if codes <= limit {
 			continue
 		}
-		seen := make([]bool, v.widener.dictionaries[len(v.node.Variables)+c].Len())
-		for cell := range sums.Len() {
-			if !vacant(sums.Row(cell)[:1]) {
-				code, _ := sums.place(cell)
-				levels, seen[code] = levels+bit(!seen[code]), true
+		seen := make([]bool, codes)
+		for _, l := range v.levellers {
+			b, member := l.bundleOf(c)
+			for cell := range b.sums.cells() {
+				if !vacant(b.sums.Row(cell)[:1]) {
+					code, _ := b.place(cell, member)
+					levels, seen[code] = levels+bit(!seen[code]), true
+				}
 			}
 		}
 		if levels > limit {
-			return LevelsError{int(v.node.Categories[c])}
+			return LevelsError{int(category)}
 		}
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
+	"github.com/cofactor/cofactor/internal/memory"
 	"github.com/cofactor/cofactor/ring"
 	"github.com/cofactor/cofactor/table"
 )
@@ -21,29 +22,64 @@ func (v *visitor[T]) finish(cofactors []*ring.Cofactor) {
 		cofactors = own
 	}
 	v.finishMoments(cofactors)
-	places := make([][]int, len(v.plan.Categories)) // Without groups, of each category's codes.
-	for k := range v.byLevel {
-		places[v.node.Categories[k]] = v.finishLevels(cofactors, k)
+	for _, l := range v.levellers {
+		v.finishLevels(cofactors, l)
 	}
-	place := func(c *ring.Cofactor, level int64) int {
-		code, category := int(level)/len(places), int(level)%len(places)
-		for len(places[category]) <= code {
-			places[category] = append(places[category], -1)
-		}
-		if places[category][code] < 0 || v.grouper != nil {
-			places[category][code] = c.Level(category, string(v.spellings(category).At(code)))
-		}
-		return places[category][code]
-	}
-	for _, crossing := range v.crossings {
-		if v.grouper == nil {
-			cofactors[0].ReservePairs(len(crossing.byProfiles.sums))
-		}
-		crossing.each(func(a, b int64, group int, count T) {
-			c := cofactors[group]
-			c.AddPair(place(c, a), place(c, b), kernel.Wide(count))
+}
+
+func (v *visitor[T]) finishLevels(cofactors []*ring.Cofactor, l *leveller[T]) {
+	// Without groups, the place of each level that has one yet, as profiles number them.
+	var places []int32
+	shift := v.categoryBits()
+	for _, b := range l.bundles {
+		v.finishBundle(cofactors, b, func(k, code, place int) {
+			if level := code<<shift | int(v.node.Categories[k]); l.crossings != nil {
+				places = memory.Extend(places, level+1)
+				places[level] = int32(1 + place)
+			}
 		})
 	}
+	find := func(levels, groups []int64) {
+		for i, level := range levels {
+			if groups == nil && int(level) < len(places) && places[level] > 0 {
+				levels[i] = int64(places[level] - 1)
+				continue
+			}
+			c, category := cofactors[0], int(level)&(1<<shift-1)
+			if groups != nil {
+				c = cofactors[groups[i]]
+			}
+			place := c.Level(category, string(v.spellings(category).At(int(level>>shift))))
+			places = memory.Extend(places, int(level)+1)
+			levels[i], places[level] = int64(place), int32(1+place)
+		}
+	}
+	for _, crossing := range l.crossings {
+		crossing.each(func(a, b, groups []int64, counts []T) {
+			find(a, groups)
+			find(b, groups)
+			c := cofactors[0]
+			for i, count := range counts {
+				if groups != nil {
+					c = cofactors[groups[i]]
+				}
+				c.AddPair(int(a[i]), int(b[i]), kernel.Wide(count))
+			}
+		})
+	}
+}
+
+// pairs returns about how many pairs of levels finish will add.
+func (v *visitor[T]) pairs() (n int) {
+	for _, l := range v.levellers {
+		for _, b := range l.bundles {
+			n += b.sums.cells() * len(b.members) * (1 + len(b.members)) / 2
+		}
+		for _, c := range l.crossings {
+			n += c.rows + len(c.final().sums)
+		}
+	}
+	return n
 }
 
 func (v *visitor[T]) finishMoments(cofactors []*ring.Cofactor) {
@@ -77,36 +113,48 @@ func (v *visitor[T]) finishMoments(cofactors []*ring.Cofactor) {
 	}
 }
 
-// finishLevels adds the sums of one of the node's categories, and returns the last place given to each of its codes.
-func (v *visitor[T]) finishLevels(cofactors []*ring.Cofactor, k int) (places []int) {
-	n, sums := v.node, v.byLevel[k]
-	total, layout := sums.total(), n.layout
-	if slices.Contains(n.helpers, k) {
-		layout = nil
-	}
-	cells := make([][]int, len(cofactors))
-	for cell := range sums.cells() {
-		if _, g := sums.place(cell); !vacant(total.Row(cell)[:1+len(layout)]) {
+// finishBundle adds the sums of a bundle's categories, and tells placed where the level of each of their codes is.
+func (v *visitor[T]) finishBundle(cofactors []*ring.Cofactor, b *bundle[T], placed func(category, code, place int)) {
+	total, cells := b.sums.total(), make([][]int, len(cofactors))
+	for cell := range b.sums.cells() {
+		if _, g := b.sums.place(cell); !vacant(total.Row(cell)[:1+len(b.layout)]) {
 			cells[g] = append(cells[g], cell)
 		}
 	}
-	spellings := v.widener.dictionaries[len(n.Variables)+k]
-	places = slices.Repeat([]int{-1}, spellings.Len())
 	for g, c := range cofactors {
-		code := func(i int) int { code, _ := sums.place(cells[g][i]); return code }
-		c.ReservePairs(len(cells[g]))
-		for i, l := range c.Places(int(n.Categories[k]), len(cells[g]), func(i int) []byte { return spellings.At(code(i)) }) {
-			row, level := total.Row(cells[g][i]), c.Levels[l].Sums
-			places[code(i)], level[0] = l, level[0].Add(kernel.Wide(row[0]))
-			c.AddPair(l, l, kernel.Wide(row[0]))
-			for j, number := range layout {
-				if number >= 0 {
-					level[1+number] = level[1+number].Add(kernel.Wide(row[1+j]))
+		var earlier [][]int // For each member so far, the level of each cell.
+		for m, k := range b.members {
+			code := func(i int) int { code, _ := b.place(cells[g][i], m); return code }
+			levels := c.Places(int(v.node.Categories[k]), len(cells[g]), func(i int) []byte { return v.codesOf(k).At(code(i)) })
+			earlier = append(earlier, levels)
+			for i, l := range levels {
+				if i%64 == 0 {
+					touch(c, levels[i:min(i+64, len(levels))])
+				}
+				row, sums := total.Row(cells[g][i]), c.Levels[l].Sums
+				placed(k, code(i), l)
+				sums[0] = sums[0].Add(kernel.Wide(row[0]))
+				for j, number := range b.layout {
+					if number >= 0 {
+						sums[1+number] = sums[1+number].Add(kernel.Wide(row[1+j]))
+					}
+				}
+				for _, others := range earlier {
+					c.AddPair(others[i], l, kernel.Wide(row[0]))
 				}
 			}
 		}
 	}
-	return places
+}
+
+// touch reads some levels' sums in a loop with no hard branch, so that their cache misses overlap.
+//
+//go:noinline
+func touch(c *ring.Cofactor, levels []int) (sum float64) {
+	for _, l := range levels {
+		sum += c.Levels[l].Sums[0].Hi + c.Levels[l].Sums[len(c.Pilots)].Lo
+	}
+	return sum
 }
 
 // spellings returns the dictionary of a category's codes, as this visitor meets them.

@@ -38,7 +38,7 @@ func (e *evaluation[T]) newLedger(ids, width int) *ledger[T] {
 
 func (l *ledger[T]) add(ids []int32, groups []int64, z kernel.Rows[T], w []T) {
 	if l.index != nil {
-		l.words, l.ids = widen(l.words, ids), memory.Resize(l.ids, len(ids))
+		l.words, l.ids = kernel.Words(l.words, ids), memory.Resize(l.ids, len(ids))
 		l.index.Insert(l.ids, [][]int64{l.words, groups})
 		l.reserve(l.index.Len() + 1)
 		ids = l.ids
@@ -100,7 +100,7 @@ func (g *grouper[T]) divide(v *visitor[T], b *block[T]) error {
 	if g.index != nil {
 		g.ids = memory.Resize(g.ids, b.rows)
 		g.index.Insert(g.ids, v.keyOf(b, g.by))
-		g.groups = widen(g.groups, g.ids)
+		g.groups = kernel.Words(g.groups, g.ids)
 		return v.sum(b, kernel.Rows[T]{}, g.groups)
 	}
 	g.links, g.matched = memory.Extend(g.links, len(v.links)), append(g.matched[:0], v.w(b)...)

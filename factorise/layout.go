@@ -165,13 +165,9 @@ func (n *node[T]) sources() (sources []source) {
 	return sources
 }
 
-// supplies reports whether a category's levels come from a source.
-func (n *node[T]) supplies(s source, category uint32) bool {
-	if s.arm < 0 {
-		return n.Categories[s.own] == category
-	}
-	arm := n.arms[s.arm]
-	return slices.ContainsFunc(arm.sources(), func(s source) bool { return arm.supplies(s, category) })
+// has reports whether a category is in n's subtree.
+func (n *node[T]) has(category uint32) bool {
+	return slices.Contains(n.Categories, category) || slices.ContainsFunc(n.arms, func(arm *node[T]) bool { return arm.has(category) })
 }
 
 // joining returns those of some places among the variables that are the scan's keys, and join.

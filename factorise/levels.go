@@ -1,6 +1,8 @@
 package factorise
 
 import (
+	"math/bits"
+
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
@@ -61,7 +63,7 @@ func (t *tally[T]) expand(p *profiles[T], emit func(levels, a, groups []int64, w
 }
 
 // profiles says how the joined rows under a key divide among levels. A level is
-// its code times the number of categories, plus its category.
+// its code, followed by enough bits for its category.
 type profiles[T kernel.Real] struct {
 	of []int64 // The profile of each key.
 	// Profile p has levels[starts[p]:starts[p+1]], each with its share of the rows.
@@ -70,16 +72,19 @@ type profiles[T kernel.Real] struct {
 	shares []T
 
 	// Without starts, a profile is a code of this one category.
-	category, stride int64
+	category int64
+	shift    int
 }
 
-func (p *profiles[T]) level(code int64) int64 { return code*p.stride + p.category }
+func (p *profiles[T]) level(code int64) int64 { return code<<p.shift | p.category }
+
+func (e *evaluation[T]) categoryBits() int { return bits.Len(uint(len(e.plan.Categories) - 1)) }
 
 func (e *evaluation[T]) profilesOf(n *node[T], s source) *profiles[T] {
 	if s.arm >= 0 {
 		return n.arms[s.arm].profiles
 	}
-	return &profiles[T]{category: int64(n.Categories[s.own]), stride: int64(len(e.plan.Categories))}
+	return &profiles[T]{category: int64(n.Categories[s.own]), shift: e.categoryBits()}
 }
 
 // newProfiles makes n's profiles from tallies of its keys against each source.
@@ -133,12 +138,12 @@ func alike[T kernel.Real](tallies []*tally[T], n int) []int64 {
 			for key := range ids {
 				ids[key] = int32(key)
 			}
-			return widen(nil, ids)
+			return kernel.Words(nil, ids)
 		}
 		columns[i] = t.pairs.Column(nil, 1, 0, n) // Keys and pairs are numbered in the same order.
 	}
 	keys.NewIndex(len(columns), n).Insert(ids, columns)
-	return widen(nil, ids)
+	return kernel.Words(nil, ids)
 }
 
 // A crossing counts a node's joined rows by the levels from two of its sources.
@@ -147,16 +152,36 @@ type crossing[T kernel.Real] struct {
 	first, second *profiles[T]
 	// If both sources are the node's own categories, profiles are levels, and the first of these is all.
 	byProfiles, halfway, byLevels *tally[T]
+
+	// Pairs of own levels that are listed as they came.
+	listed     []listing[T]
+	rows, room int // How many those are, and may be.
+	codes      memory.Arena[int32]
+	weights    memory.Arena[T]
 }
 
-func newCrossing[T kernel.Real](a, b int, first, second *profiles[T], grouped bool) *crossing[T] {
-	return &crossing[T]{a, b, first, second, newTally[T](grouped), newTally[T](grouped), newTally[T](grouped)}
+type listing[T kernel.Real] struct {
+	a, b    []int32
+	weights []T
+}
+
+// Once a tally has outgrown the cache, few rows may repeat a pair, and listing them
+// costs much less than finding out. That goes on while memory allows.
+const cachedPairs = 1 << 17
+
+func newCrossing[T kernel.Real](a, b int, first, second *profiles[T], grouped bool, room int) *crossing[T] {
+	return &crossing[T]{a: a, b: b, first: first, second: second, room: room, byProfiles: newTally[T](grouped), halfway: newTally[T](grouped), byLevels: newTally[T](grouped)}
 }
 
 func (c *crossing[T]) own() bool { return c.first.starts == nil && c.second.starts == nil }
 
 func (c *crossing[T]) add(a, b, groups []int64, w []T) {
-	if c.byProfiles.add(a, b, groups, w); c.byProfiles.full() && !c.own() {
+	if c.own() && groups == nil && len(c.byProfiles.sums) > cachedPairs && c.rows < c.room {
+		l := listing[T]{c.codes.Make(len(w)), c.codes.Make(len(w)), c.weights.Clone(w)}
+		narrow(l.a, a)
+		narrow(l.b, b)
+		c.listed, c.rows = append(c.listed, l), c.rows+len(w)
+	} else if c.byProfiles.add(a, b, groups, w); c.byProfiles.full() && !c.own() {
 		c.drain()
 	}
 }
@@ -171,19 +196,34 @@ func (c *crossing[T]) drain() {
 	c.halfway.expand(c.first, c.byLevels.add)
 }
 
-// each visits the count of each pair of levels. Nothing may be added afterwards.
-func (c *crossing[T]) each(visit func(a, b int64, group int, count T)) {
-	t, own := c.byProfiles, c.own()
-	if !own {
-		c.drain()
-		t = c.byLevels
-	}
-	for id, count := range t.sums {
-		pair := t.pairs.Tuple(id)
-		a, b := pair[0], pair[1]
-		if own {
-			a, b = c.first.level(a), c.second.level(b)
+// each visits the counts by pairs of levels, a few at a time. Nothing may be added afterwards.
+func (c *crossing[T]) each(visit func(a, b, groups []int64, counts []T)) {
+	var a, b, groups []int64
+	emit := func(counts []T) {
+		for i := 0; i < len(counts) && c.own(); i++ {
+			a[i], b[i] = c.first.level(a[i]), c.second.level(b[i])
 		}
-		visit(a, b, int(pair[len(pair)-1])*bit(t.grouped), count)
+		visit(a, b, groups, counts)
 	}
+	for _, l := range c.listed {
+		a, b = kernel.Words(a, l.a), kernel.Words(b, l.b)
+		emit(l.weights)
+	}
+	t := c.final()
+	for from := 0; from < len(t.sums); from += blockRows {
+		to := min(from+blockRows, len(t.sums))
+		if a, b = t.pairs.Column(a[:0], 0, from, to), t.pairs.Column(b[:0], 1, from, to); t.grouped {
+			groups = t.pairs.Column(groups[:0], 2, from, to)
+		}
+		emit(t.sums[from:to])
+	}
+}
+
+// final returns the tally that has, with those listed, all the pairs.
+func (c *crossing[T]) final() *tally[T] {
+	if c.own() {
+		return c.byProfiles
+	}
+	c.drain()
+	return c.byLevels
 }

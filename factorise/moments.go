@@ -35,7 +35,7 @@ func (p polynomial) times(q polynomial) (product polynomial) {
 
 // collect sums like terms. It keeps those that cancel, so that the pilots do not decide which there are.
 func (p polynomial) collect() polynomial {
-	slices.SortStableFunc(p, func(a, b term) int { return cmp.Compare(a.monomial, b.monomial) })
+	slices.SortFunc(p, func(a, b term) int { return cmp.Compare(a.monomial, b.monomial) })
 	collected := p[:0]
 	for _, t := range p {
 		if last := len(collected) - 1; last >= 0 && collected[last].monomial == t.monomial {
@@ -189,9 +189,12 @@ func (m *moments[T]) group(name string) *ring.Cofactor {
 
 // finish adds the views' sums to the cofactors, and those to a partial.
 func (m *moments[T]) finish(partial *proto.Partial, roots []*visitor[T]) {
+	var assemblies []*assembly[T]
 	for _, v := range roots {
-		a := &assembly[T]{m, v, map[*view[T]][]*ring.Cofactor{}, map[[2]any][]int{}}
-		for x := range m.each(m.whole.Pilots) {
+		assemblies = append(assemblies, &assembly[T]{m, v, map[*view[T]][]*ring.Cofactor{}, map[[2]any][]int{}})
+	}
+	for x := range m.each(m.whole.Pilots) {
+		for _, a := range assemblies {
 			a.add(x)
 		}
 	}

@@ -71,7 +71,7 @@ func newAccumulator[T kernel.Real](v *view[T], bench *workbench[T]) *accumulator
 	keyed := bit(v.node.parent != nil)
 	a := &accumulator[T]{view: v, bench: bench, lead: keyed + len(v.own), layers: make([]layer, len(v.arms)+1)}
 	if len(v.groups) > 0 {
-		a.entries = keys.NewIndex(keyed+len(v.groups), 1<<18)
+		a.entries = keys.NewIndex(keyed+len(v.groups), (1-keyed)<<18)
 	}
 	own := len(v.node.Numbers) + len(v.node.Factors)
 	if len(v.recipes) > 4*len(v.locals)+panelWidth || slices.ContainsFunc(v.arms, func(arm *view[T]) bool { return arm.byKey.longest > 4 }) {
@@ -109,9 +109,9 @@ func (m *multiplier[T]) add(b *block[T], links []link[T], ids []int32) {
 	}
 	arms := len(m.node.arms)
 	m.words = memory.Extend(m.words, 1+arms)
-	m.words[0] = widen(m.words[0], ids)
+	m.words[0] = kernel.Words(m.words[0], ids)
 	for i := range arms {
-		m.words[1+i] = widen(m.words[1+i], links[i].ids)
+		m.words[1+i] = kernel.Words(m.words[1+i], links[i].ids)
 	}
 	for _, a := range m.views {
 		words := slices.Clone(m.words[:a.lead-len(a.own)])

@@ -60,16 +60,7 @@ func constant[T kernel.Real](x float64) []T {
 	return s
 }
 
-// widen returns ids as words, in the memory of dst.
-func widen(dst []int64, ids []int32) []int64 {
-	dst = memory.Resize(dst, len(ids))
-	for i, id := range ids {
-		dst[i] = int64(id)
-	}
-	return dst
-}
-
-// narrow undoes widen.
+// narrow undoes [kernel.Words].
 func narrow(ids []int32, words []int64) {
 	kernel.Narrow(memory.Cast[byte](ids), words[:len(ids)], 0, 4)
 }

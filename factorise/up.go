@@ -69,7 +69,7 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 			totals.add(ids, m.z, m.w(b))
 		}
 		for i, s := range sources {
-			words = widen(words, ids)
+			words = kernel.Words(words, ids)
 			tallies[i].add(words, m.profileOf(b, s, &profiles), nil, m.w(b))
 		}
 		multiplier.add(b, m.links, ids)

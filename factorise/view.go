@@ -54,7 +54,17 @@ func (m monomial) operands() []int {
 }
 
 func (m monomial) times(other monomial) monomial {
-	return newMonomial(append(m.operands(), other.operands()...)...)
+	if m == "" || other == "" {
+		return m + other
+	}
+	product := make([]byte, 0, 32)
+	for ; m != "" && other != ""; m = m[2:] {
+		if other[:2] < m[:2] {
+			m, other = other, m
+		}
+		product = append(product, m[:2]...)
+	}
+	return monomial(append(append(product, m...), other...))
 }
 
 // maxSums bounds the sums of one view.

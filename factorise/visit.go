@@ -21,19 +21,17 @@ type visitor[T kernel.Real] struct {
 	coders     []*query.Coder // Of the root's keys, to spell those that the job does not know.
 	grouper    *grouper[T]    // If there is a cofactor for each group.
 
-	gram      *kernel.Gram[T]
-	spread    *ledger[T] // The covariances within folded rows.
-	down      []*ledger[T]
-	byLevel   []*ledger[T]
-	sources   []source
-	crossings []*crossing[T]
+	gram   *kernel.Gram[T]
+	spread *ledger[T] // The covariances within folded rows.
+	down   []*ledger[T]
+	// The last is in use.
+	levellers []*leveller[T]
 
 	// Of the latest block that was taken: the rows that are in the join, or nil if all are.
-	used              []int32
-	blocks            int
-	ids               []int32
-	profiles, buffers [][]int64
-	products          kernel.Rows[T]
+	used     []int32
+	blocks   int
+	ids      []int32
+	products kernel.Rows[T]
 }
 
 func (e *evaluation[T]) newVisitor(n *node[T], dictionaries []*keys.Dictionary) (*visitor[T], error) {
@@ -41,9 +39,9 @@ func (e *evaluation[T]) newVisitor(n *node[T], dictionaries []*keys.Dictionary) 
 	if err != nil {
 		return nil, err
 	}
-	own, width := len(n.Numbers), 1+len(n.layout)
+	own := len(n.Numbers)
 	m := newMatcher(n, 1+own+kernel.Pad(1+n.above), 1+own+n.above, n.gathered)
-	v := &visitor[T]{matcher: m, evaluation: e, census: newCensus(), widener: w, sources: n.sources()}
+	v := &visitor[T]{matcher: m, evaluation: e, census: newCensus(), widener: w}
 	if v.unmatched, w.unmatched = v.noteUnmatched, v.noteUnmatched; n.parent != nil {
 		v.links = append(v.links, link[T]{neighbour: n.parent.place, key: n.key, index: n.index, counts: n.outside, gaps: true, given: -1})
 	} else {
@@ -57,21 +55,6 @@ func (e *evaluation[T]) newVisitor(n *node[T], dictionaries []*keys.Dictionary) 
 	for _, arm := range n.arms {
 		v.down = append(v.down, e.newLedger(arm.index.Len(), 1+arm.above))
 	}
-	v.byLevel = make([]*ledger[T], len(n.Categories))
-	for _, c := range n.modelled {
-		v.byLevel[c] = e.newLedger(0, width)
-	}
-	for _, c := range n.helpers {
-		v.byLevel[c] = e.newLedger(0, 1)
-	}
-	v.profiles, v.buffers = make([][]int64, len(v.sources)), make([][]int64, len(v.sources))
-	for b, second := range v.sources {
-		for a, first := range v.sources[:b] {
-			if scored := e.plan.Scored; scored == nil || n.supplies(first, *scored) || n.supplies(second, *scored) {
-				v.crossings = append(v.crossings, newCrossing(a, b, e.profilesOf(n, first), e.profilesOf(n, second), e.grouped()))
-			}
-		}
-	}
 	return v, nil
 }
 
@@ -82,7 +65,7 @@ func (v *visitor[T]) take(ctx context.Context, b *block[T]) error {
 	err := w.widen(ctx, b, func(wide *block[T]) error {
 		err := v.visit(wide)
 		switch {
-		case w.idle():
+		case w.idle() || w.places == nil:
 			if v.used = append(v.used, v.rows...); v.rows == nil {
 				v.used = nil
 			}
@@ -92,7 +75,7 @@ func (v *visitor[T]) take(ctx context.Context, b *block[T]) error {
 		return err
 	})
 	v.census.own.Widened = w.made
-	if v.used != nil && !w.idle() && !slices.IsSorted(v.used) {
+	if !slices.IsSorted(v.used) {
 		slices.Sort(v.used)
 		v.used = slices.Compact(v.used)
 	}
@@ -148,26 +131,15 @@ func (v *visitor[T]) sum(b *block[T], heard kernel.Rows[T], groups []int64) erro
 }
 
 func (v *visitor[T]) sumLevels(b *block[T], groups []int64, w []T) error {
-	for c, sums := range v.byLevel {
-		narrow(v.ids, b.words[len(v.node.Variables)+c])
-		if _, highest := kernel.Span(v.ids); groups == nil {
-			sums.reserve(int(highest) + 1)
-		}
-		sums.add(v.ids, groups, v.z, w)
+	if v.levellers == nil {
+		v.levellers = append(v.levellers, v.newLeveller(b))
+	} else if v.levellers[len(v.levellers)-1].strained(v) {
+		v.levellers = append(v.levellers, v.newLeveller(nil))
 	}
+	v.levellers[len(v.levellers)-1].add(v, b, groups, w)
 	// Counting levels costs their number, so it is done ever less often.
 	if v.blocks++; v.blocks&(v.blocks-1) == 0 {
-		if err := v.checkLevels(); err != nil {
-			return err
-		}
-	}
-	if len(v.crossings) > 0 {
-		for i, s := range v.sources {
-			v.profiles[i] = v.profileOf(b, s, &v.buffers[i])
-		}
-	}
-	for _, c := range v.crossings {
-		c.add(v.profiles[c.a], v.profiles[c.b], groups, w)
+		return v.checkLevels()
 	}
 	return nil
 }

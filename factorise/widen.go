@@ -253,14 +253,12 @@ func (w *widener[T]) assemble(t *tuples, computed *block[T]) error {
 func (w *widener[T]) trace(used, rows []int32) []int32 {
 	n := len(rows)
 	if rows == nil {
-		n = w.out.rows
+		n = len(w.places)
 	}
-	for i := range int32(n) {
+	for k := range n {
+		i := w.places[k]
 		if rows != nil {
-			i = rows[i]
-		}
-		if w.places != nil {
-			i = w.places[i]
+			i = w.places[rows[k]]
 		}
 		if len(used) == 0 || used[len(used)-1] != i {
 			used = append(used, i)

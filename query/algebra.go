@@ -192,6 +192,11 @@ func (e *Expr) Summands() (summands []*Expr) {
 	return summands
 }
 
+func (e *Expr) is(x float64) bool {
+	y, ok := e.constant()
+	return ok && x == y
+}
+
 func (e *Expr) constant() (x float64, ok bool) {
 	if e = e.Bare(); e.Type == table.Int {
 		return float64(e.whole), e.op == opLiteral

@@ -42,11 +42,12 @@ func (p *Program) cast(operand Evaluator, from, to table.Type) Evaluator {
 // toFloat counts a date in days and a timestamp in seconds.
 func toFloat(out, in *table.Vector) {
 	perUnit := max(1, table.TicksPerDay(in.Type)/86400)
+	floats := out.Floats[:len(in.Ints)]
 	for i, x := range in.Ints {
 		if perUnit == 1 {
-			out.Floats[i] = float64(x)
+			floats[i] = float64(x)
 		} else {
-			out.Floats[i] = float64(x/perUnit) + float64(x%perUnit)/float64(perUnit)
+			floats[i] = float64(x/perUnit) + float64(x%perUnit)/float64(perUnit)
 		}
 	}
 }

@@ -109,11 +109,10 @@ func (c *Coder) code(v *table.Vector, from, to int, rows []int32) []int64 {
 	}
 	c.ids = memory.Resize(c.ids, len(words))
 	c.levels.Insert(c.ids, [][]int64{words})
-	if known := len(c.entries); known < c.levels.Len() {
-		c.entries = memory.Extend(c.entries, c.levels.Len())
-		c.Dictionary.Insert(c.entries[known:], func(i int) []byte { return []byte(table.Spell(v.Type, c.levels.Tuple(known + i)[0])) })
+	for id := c.Dictionary.Len(); id < c.levels.Len(); id++ {
+		c.Dictionary.Append([]byte(table.Spell(v.Type, c.levels.Tuple(id)[0])))
 	}
-	c.words = kernel.Pick(c.words, c.entries, c.ids)
+	c.words = kernel.Words(c.words, c.ids)
 	return c.words
 }
 

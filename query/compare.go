@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/table"
 )
 
@@ -24,9 +25,7 @@ func comparison(op string) operator {
 				out.Ints[i] = results[1+table.CompareDigits(string(a.Text(i)), string(b.Text(i)))]
 			}
 		case a.Type != table.Float && b.Type != table.Float:
-			for i := range out.Ints {
-				out.Ints[i] = results[1+order(a.Ints[i], b.Ints[i])]
-			}
+			compareAll(out.Ints, a.Ints, b.Ints, results)
 		case a.Type != table.Float:
 			for i := range out.Ints {
 				out.Ints[i] = results[1+mixedOrder(a.Ints[i], b.Floats[i])]
@@ -36,17 +35,26 @@ func comparison(op string) operator {
 				out.Ints[i] = results[1-mixedOrder(b.Ints[i], a.Floats[i])]
 			}
 		default:
-			for i := range out.Ints {
-				out.Ints[i] = results[1+order(a.Floats[i], b.Floats[i])]
-			}
+			compareAll(out.Ints, a.Floats, b.Floats, results)
 		}
 		for _, v := range in {
-			for i := 0; v.Type == table.Float && i < v.Len; i++ {
-				if math.IsNaN(v.Floats[i]) {
+			if v.Type != table.Float || kernel.Finite(v.Floats) {
+				continue
+			}
+			for i, x := range v.Floats {
+				if math.IsNaN(x) {
 					out.SetMissing(i)
 				}
 			}
 		}
+	}
+}
+
+func compareAll[T int64 | float64](out []int64, a, b []T, results [3]int64) {
+	a, b = a[:len(out)], b[:len(out)]
+	equal, less, greater := results[1], results[0]^results[1], results[2]^results[1]
+	for i, x := range a {
+		out[i] = equal ^ less&flag(x < b[i]) ^ greater&flag(x > b[i])
 	}
 }
 

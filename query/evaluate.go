@@ -54,6 +54,8 @@ func (p *Program) compile(e *Expr) Evaluator {
 		})
 	case internal[e.op] != table.Null:
 		return p.internal(e)
+	case e.op == "^" && e.args[1].is(2):
+		return p.strict(e, e.args[:1], func(out *table.Vector, in []*table.Vector) { kernel.Mul(out.Floats, in[0].Floats, in[0].Floats) })
 	case e.op == "IN":
 		return p.strict(e, e.args[:1], membership(e.args[1:]))
 	case e.op == "LIKE":

@@ -50,10 +50,7 @@ func pairwise(f func(x, y float64) float64) func(dst, a, b []float64) {
 // power rounds a whole power once, where math.Pow rounds at each multiplication:
 // a polynomial fit magnifies those errors.
 func power(x, y float64) float64 {
-	if y == 2 {
-		return x * x
-	}
-	if n := int(y); float64(n) == y && n > 2 && n <= 100 {
+	if n := int(y); float64(n) == y && n >= 2 && n <= 100 {
 		if p := dd.From(x).Pow(n).Hi; !math.IsNaN(p) {
 			return p
 		}

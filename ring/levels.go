@@ -38,7 +38,7 @@ func (c *Cofactor) Level(category int, value string) int {
 	return c.Places(category, 1, func(int) []byte { return []byte(value) })[0]
 }
 
-// Places is [Cofactor.Level] for n distinct values.
+// Places is [Cofactor.Level] for n values.
 func (c *Cofactor) Places(category, n int, value func(i int) []byte) []int {
 	x := &c.names
 	for x.known < len(c.Levels) {

@@ -17,3 +17,10 @@ func Choose[E Element](buffer *[]E, src []E, from, to int, rows []int32) []E {
 	*buffer = Pick(*buffer, src, rows)
 	return *buffer
 }
+
+// Words returns ids, none of which is negative, as words in the memory of dst.
+func Words(dst []int64, ids []int32) []int64 {
+	dst = memory.Resize(dst, len(ids))
+	Widen(dst, memory.Cast[byte](ids), 0, 4)
+	return dst
+}

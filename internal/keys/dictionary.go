@@ -13,6 +13,8 @@ type Dictionary struct {
 	text   []byte
 	ends   []int
 	hashed table
+	// unhashed is how many of the last strings are not yet in the table.
+	unhashed int
 }
 
 // NewDictionary returns an empty Dictionary.
@@ -34,7 +36,20 @@ func (d *Dictionary) Lookup(ids []int64, at func(i int) []byte) { d.probe(ids, a
 // Insert sets ids[i] to the id of at(i), numbering new strings.
 func (d *Dictionary) Insert(ids []int64, at func(i int) []byte) { d.probe(ids, at, true) }
 
+// Append numbers a string that is known to be new. Only Insert may look it up.
+func (d *Dictionary) Append(word []byte) {
+	d.add(word)
+	d.unhashed++
+}
+
 func (d *Dictionary) probe(ids []int64, at func(i int) []byte, insert bool) {
+	if insert {
+		d.hashed.reserve(max(d.Len(), len(ids)))
+		for ; d.unhashed > 0; d.unhashed-- {
+			id := d.Len() - d.unhashed
+			d.hashed.place(entry(maphash.Bytes(seed, d.At(id)), int32(id)))
+		}
+	}
 	var (
 		hashes  [stretch]uint64
 		words   [stretch][]byte
@@ -50,6 +65,7 @@ func (d *Dictionary) probe(ids []int64, at func(i int) []byte, insert bool) {
 			d.hashed.reserve(d.Len() + n)
 		}
 		d.hashed.guess(guesses[:], hashes[:n])
+		d.touch(guesses[:n])
 		for i, word := range words[:n] {
 			id := guesses[i]
 			if id < 0 || string(d.At(int(id))) != string(word) {
@@ -64,11 +80,22 @@ func (d *Dictionary) probe(ids []int64, at func(i int) []byte, insert bool) {
 	}
 }
 
+// touch reads the guessed strings as [Index.touch] does tuples.
+//
+//go:noinline
+func (d *Dictionary) touch(ids []int32) (sum byte) {
+	for i := 0; i < len(ids) && len(d.text) > 1<<17; i++ {
+		sum += d.text[min(d.ends[ids[i]&^(ids[i]>>31)], len(d.text)-1)]
+	}
+	return sum
+}
+
 func (d *Dictionary) add(word []byte) int32 {
 	at := len(d.text)
 	d.text = memory.Extend(d.text, at+len(word))
 	copy(d.text[at:], word)
-	d.ends = append(d.ends, len(d.text))
+	d.ends = memory.Extend(d.ends, len(d.ends)+1)
+	d.ends[d.Len()] = len(d.text)
 	return int32(d.Len() - 1)
 }
 
