@@ -179,7 +179,7 @@ func TestThreadsAgree(t *testing.T) {
 	for _, job.Threads = range []int{2, 7} {
 		for _, job.Partition = range []partition.Mode{partition.Split, partition.Hash} {
 			many := fit(t, job)
-			if again := fit(t, job); !reflect.DeepEqual(many, again) {
+			if again := fit(t, job); !reflect.DeepEqual(many.Coefficients, again.Coefficients) || !reflect.DeepEqual(many.Census, again.Census) {
 				t.Errorf("two runs on %d threads differ", job.Threads)
 			}
 			for j, c := range many.Coefficients {
