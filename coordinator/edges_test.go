@@ -119,3 +119,36 @@ func TestHavingMayNameAnItem(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExtremeSkipsAKeyWithNoValues(t *testing.T) {
+	data := files(t, "a", "k\n1\n2\n3\n3\n3\n3\n", "b", "k,y\n1,5\n2,\n")
+	for _, from := range []string{"a JOIN b USING (k)", "a LEFT JOIN b USING (k)"} {
+		if got := spelt(t, Job{Formula: "min(y), max(y)", From: from, Data: data}); !slices.Equal(got[0], []string{"5", "5"}) {
+			t.Errorf("%s: got %v", from, got)
+		}
+	}
+}
+
+func TestANegativeWeightIsAnErrorInAnyTable(t *testing.T) {
+	for weights, file := range map[string]string{"promo - 1": "sales.csv", "floor_area - 600": "stores.csv", "units * (price - 100)": "items.csv"} {
+		_, err := Fit(t.Context(), Job{Formula: "units ~ price", From: shopJoin, Data: []string{"../examples/shop"}, Options: Options{Weights: weights}})
+		if err == nil || !strings.Contains(err.Error(), file) || !strings.Contains(err.Error(), "is negative") {
+			t.Errorf("--weights %s: %v, want a negative weight in %s", weights, err, file)
+		}
+	}
+}
+
+// Absorbing the join's key makes the residuals of each key sum to zero, though their products with x do not.
+func TestClustersSurviveResidualsThatCancel(t *testing.T) {
+	var left [][]any
+	a := generate("k,y,x", 400, func(i int, r *rand.Rand) []any {
+		left = append(left, []any{i % 40, r.NormFloat64(), r.NormFloat64()})
+		return left[i]
+	})
+	b := generate("k,e", 200, func(i int, _ *rand.Rand) []any { return []any{i % 40, i % 7} })
+	flat := generate("k,y,x,e", 2000, func(i int, _ *rand.Rand) []any { return append(slices.Clip(left[i%400]), (i%40+40*(i/400))%7) })
+	job := Job{Formula: "y ~ x | k", From: "flat", Data: files(t, "a", a, "b", b, "flat", flat), Options: Options{Vcov: "cluster:e"}}
+	want := fit(t, job).Coefficients[0].StdError
+	job.From = "a JOIN b USING (k)"
+	near(t, "the error", fit(t, job).Coefficients[0].StdError, want, 1e-9)
+}
