@@ -42,6 +42,8 @@ type Job struct {
 	Catalog Catalog
 	// Cluster runs the tasks. By default one worker does, in this process.
 	Cluster Cluster
+	// Output starts the table that [Predict] writes, and forsakes any that it started before.
+	Output func([]*proto.Column) (table.Writer, error)
 	// Progress, if set, is told the share done of the current pass over the
 	// tables. Calls come from any goroutine, one at a time.
 	Progress func(share float64)

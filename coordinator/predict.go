@@ -1,9 +1,12 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync/atomic"
 
 	"github.com/cofactor/cofactor/internal/kernel"
@@ -25,13 +28,22 @@ type Prediction struct {
 // Predict writes a row for each of the join's, in the order of its first table:
 // the job's Keep, and then what its Model predicts.
 //
-// It calls open for a writer, and closes that if all goes well. Should a guess at a
-// CSV file prove wrong, it calls open again and starts over; Survey makes that rare.
-func Predict(ctx context.Context, job Job, open func([]*proto.Column) (table.Writer, error)) (*Prediction, error) {
+// It closes its Output's writer if all goes well. Should a guess at a CSV file prove
+// wrong, it calls Output again and starts over; under Survey, no row is written before that.
+func Predict(ctx context.Context, job Job) (*Prediction, error) {
+	if job.Model == nil {
+		return nil, UsageError{errors.New("there is no model to predict from")}
+	}
 	return do(ctx, job, func(r *run) (*Prediction, error) {
 		var columns []*proto.Column
+		unsurveyed := r.Survey
 		ask := func(join *query.Join) (q *request, err error) {
 			q, columns, err = r.askRows(join)
+			// Even if no type is a guess, where its rows start is.
+			if first := join.Tables[0].Source; err == nil && unsurveyed && first.Csv != nil {
+				unsurveyed = false
+				return nil, cmp.Or(r.tables.survey(first, named(join, first)), errRedescribed)
+			}
 			return q, err
 		}
 		return attempt(r, r.From, r.Where, ask, func(q *request) (*Prediction, error) {
@@ -40,9 +52,9 @@ func Predict(ctx context.Context, job Job, open func([]*proto.Column) (table.Wri
 				return nil, err
 			}
 			out := &screen{}
-			if out.Writer, err = open(columns); err != nil {
+			if out.Writer, err = r.Output(columns); err != nil {
 				return nil, err
-			} else if err := r.walk(ctx, p, out); err != nil {
+			} else if err := r.walk(ctx, p, columns, out); err != nil {
 				return nil, err
 			}
 			return out.conclude(), out.Close()
@@ -75,21 +87,41 @@ func (r *run) askRows(join *query.Join) (q *request, columns []*proto.Column, er
 	}}, columns, nil
 }
 
+// On a cluster a task makes about taskBytes of rows, and at most so many tasks
+// run at once, since the coordinator holds their rows until all have ended.
+const (
+	taskBytes   = 32 << 20
+	tasksAtOnce = 16
+)
+
 // walk has a plan's outputs written: as they are made if that is in this process,
-// and otherwise once the workers have sent them.
-func (r *run) walk(ctx context.Context, p *plan, out table.Writer) error {
+// and otherwise a few tasks' at a time.
+func (r *run) walk(ctx context.Context, p *plan, columns []*proto.Column, out table.Writer) error {
 	if here, ok := r.Cluster.(*local); ok {
 		here.Output = out
+	} else if first := p.source(p.Nodes[0]); first.Compression == proto.Compression_COMPRESSION_NONE {
+		var bytes int64
+		for _, c := range columns {
+			if bytes += 8; table.Coded(c.Type) {
+				bytes += 24
+			}
+		}
+		p.Partitions = max(p.Partitions, uint32(1+first.Rows*bytes/taskBytes))
 	}
 	var tasks []*proto.Task
 	for i := range p.Partitions {
 		tasks = append(tasks, &proto.Task{Kind: &proto.Task_Sum{Sum: &proto.Sum{Plan: p.Plan, Partition: i}}})
 	}
-	results, err := r.runTasks(ctx, p, tasks)
-	for i := 0; i < len(results) && err == nil; i++ {
-		err = inline.Copy(ctx, out, results[i].GetPartial().GetRows())
+	for wave := range slices.Chunk(tasks, min(int(p.cluster.Workers), tasksAtOnce)) {
+		results, err := r.runTasks(ctx, p, wave)
+		for i := 0; i < len(results) && err == nil; i++ {
+			err = inline.Copy(ctx, out, results[i].GetPartial().GetRows())
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // A screen empties the predictions that are not finite, and counts, on their way to a writer.

@@ -612,7 +612,7 @@ type Outcome struct {
 	Warnings [][]byte          `protobuf:"bytes,2,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	Error    []byte            `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
 	Usage    bool              `protobuf:"varint,4,opt,name=usage,proto3" json:"usage,omitempty"`
-	// Of predict, as an inline table.
+	// Of a job that wrote rows: their columns, and the size of what Read gives.
 	Rows          *Source `protobuf:"bytes,5,opt,name=rows,proto3" json:"rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1088,11 +1088,13 @@ func (x *Listing) GetConflicting() bool {
 }
 
 type Range struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
-	Upload        uint32                 `protobuf:"varint,2,opt,name=upload,proto3" json:"upload,omitempty"`
-	Offset        int64                  `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
-	Length        uint32                 `protobuf:"varint,4,opt,name=length,proto3" json:"length,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Job    string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Upload uint32                 `protobuf:"varint,2,opt,name=upload,proto3" json:"upload,omitempty"`
+	Offset int64                  `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	Length uint32                 `protobuf:"varint,4,opt,name=length,proto3" json:"length,omitempty"`
+	// In place of an upload: an inline table for each run of the job's rows, after its size as a varint.
+	Rows          bool `protobuf:"varint,5,opt,name=rows,proto3" json:"rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1153,6 +1155,13 @@ func (x *Range) GetLength() uint32 {
 		return x.Length
 	}
 	return 0
+}
+
+func (x *Range) GetRows() bool {
+	if x != nil {
+		return x.Rows
+	}
+	return false
 }
 
 // A Bucket is a run of the batches that one shuffle wrote for one partition.
@@ -1751,12 +1760,13 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06folder\x18\x02 \x01(\bR\x06folder\x12)\n" +
 	"\x05files\x18\x03 \x03(\v2\x13.cofactor.v1.SourceR\x05files\x12\x1a\n" +
 	"\bdisputed\x18\x04 \x01(\bR\bdisputed\x12 \n" +
-	"\vconflicting\x18\x05 \x01(\bR\vconflicting\"a\n" +
+	"\vconflicting\x18\x05 \x01(\bR\vconflicting\"u\n" +
 	"\x05Range\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06upload\x18\x02 \x01(\rR\x06upload\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x16\n" +
-	"\x06length\x18\x04 \x01(\rR\x06length\"v\n" +
+	"\x06length\x18\x04 \x01(\rR\x06length\x12\x12\n" +
+	"\x04rows\x18\x05 \x01(\bR\x04rows\"v\n" +
 	"\x06Bucket\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\rR\x06output\x12\x1c\n" +

@@ -41,7 +41,7 @@ type CoordinatorClient interface {
 	Workers(ctx context.Context, in *Nothing, opts ...grpc.CallOption) (*WorkerList, error)
 	// Asks the workers what they have at a path.
 	List(ctx context.Context, in *Path, opts ...grpc.CallOption) (*Listing, error)
-	// Serves a worker part of an upload.
+	// Serves a worker part of an upload, or a client part of the rows that a job wrote.
 	Read(ctx context.Context, in *Range, opts ...grpc.CallOption) (*Piece, error)
 }
 
@@ -148,7 +148,7 @@ type CoordinatorServer interface {
 	Workers(context.Context, *Nothing) (*WorkerList, error)
 	// Asks the workers what they have at a path.
 	List(context.Context, *Path) (*Listing, error)
-	// Serves a worker part of an upload.
+	// Serves a worker part of an upload, or a client part of the rows that a job wrote.
 	Read(context.Context, *Range) (*Piece, error)
 	mustEmbedUnimplementedCoordinatorServer()
 }

@@ -2,7 +2,6 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +13,6 @@ import (
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/catalog"
-	"github.com/cofactor/cofactor/table/inline"
 )
 
 // A Worker runs the tasks of one job, and keeps what they shuffle until it is closed.
@@ -101,12 +99,10 @@ func (w *Worker) sum(ctx context.Context, task *proto.Sum, progress func(share f
 			total += size
 		}
 	}
-	if len(plan.Outputs) == 0 {
-		return factorise.Evaluate(ctx, plan, inputs, w.Limits)
+	if len(plan.Outputs) > 0 {
+		return w.walk(ctx, plan, inputs)
 	}
-	kept := &inline.Writer{}
-	err := factorise.Walk(ctx, plan, inputs, w.Limits, cmp.Or[table.Writer](w.Output, kept))
-	return &proto.Partial{Rows: kept.Table}, err
+	return factorise.Evaluate(ctx, plan, inputs, w.Limits)
 }
 
 func (w *Worker) shuffle(ctx context.Context, task *proto.Shuffle, progress func(share float64)) error {

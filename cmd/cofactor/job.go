@@ -145,7 +145,10 @@ func (j *jobFlags) runOrRecall(command *cobra.Command, recall func(context.Conte
 func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string) error {
 	progress, hide := showProgress(command.ErrOrStderr())
 	outcome, err := c.Wait(command.Context(), id, progress)
-	if hide(); err != nil {
+	if hide(); err == nil && outcome.Rows != nil {
+		err = o.fetchRows(command, c, id, outcome.Rows)
+	}
+	if err != nil {
 		return err
 	}
 	return o.show(command, outcome)
@@ -195,11 +198,7 @@ func (o *outputFlags) show(command *cobra.Command, outcome *proto.Outcome) (err 
 		return errors.New(string(outcome.Error))
 	case matrix != nil && o.out == "":
 		return usagef("the job is a scan, so say where its matrix goes with --out")
-	case outcome.Rows != nil:
-		if err = o.showRows(command, outcome.Rows); err != nil {
-			return err
-		}
-	case matrix == nil && o.out != "":
+	case matrix == nil && outcome.Rows == nil && o.out != "":
 		return usagef("the job is not a scan or a prediction, so it has nothing for --out")
 	case matrix != nil:
 		if err = atomicwriter.WriteFile(o.out, matrix, 0o644); err != nil {
@@ -208,8 +207,12 @@ func (o *outputFlags) show(command *cobra.Command, outcome *proto.Outcome) (err 
 	}
 	unsaved := o.saveModel(outcome) // First, since a closed pipe ends the process.
 	_, err = command.OutOrStdout().Write(outcome.Outputs[string(o.format)])
+	warn(command, outcome)
+	return errors.Join(unsaved, err)
+}
+
+func warn(command *cobra.Command, outcome *proto.Outcome) {
 	for _, warning := range outcome.Warnings {
 		say(command.ErrOrStderr(), "warning", string(warning))
 	}
-	return errors.Join(unsaved, err)
 }

@@ -8,12 +8,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/coordinator/client"
 	"github.com/cofactor/cofactor/coordinator/modelfile"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
-	"github.com/cofactor/cofactor/table"
 	"github.com/cofactor/cofactor/table/catalog"
-	"github.com/cofactor/cofactor/table/inline"
 )
 
 func predictCommand() *cobra.Command {
@@ -112,44 +111,36 @@ func (j *jobFlags) predictHere(command *cobra.Command) error {
 	if j.job.Survey = j.out == ""; j.out != "" {
 		j.job.Progress, hide = showProgress(command.ErrOrStderr())
 	}
-	var result *coordinator.Prediction
+	var outcome *proto.Outcome
 	err := j.writeRows(command.OutOrStdout(), func(open opener) (err error) {
-		result, err = coordinator.Predict(command.Context(), j.job, open)
+		j.job.Output = open
+		outcome, err = predict(command.Context(), j.job)
 		return err
 	})
 	if hide(); err == nil {
-		say(command.ErrOrStderr(), "warning", result.Warnings...)
+		warn(command, outcome)
 	}
 	return err
 }
 
-// predict keeps the rows in the outcome, for a cluster's client to write.
 func predict(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
-	var rows *inline.Writer
-	result, err := coordinator.Predict(ctx, job, func(columns []*proto.Column) (table.Writer, error) {
-		rows = &inline.Writer{Table: inline.New("", columns)}
-		return rows, nil
-	})
+	result, err := coordinator.Predict(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	outcome := newOutcome(result.Warnings)
-	outcome.Rows = rows.Table
-	return outcome, nil
+	return newOutcome(result.Warnings), nil
 }
 
-// showRows writes the rows that predict kept.
-func (o *outputFlags) showRows(command *cobra.Command, rows *proto.Source) error {
+// fetchRows writes the rows that a job on a cluster has made.
+func (o *outputFlags) fetchRows(command *cobra.Command, c *client.Client, id string, header *proto.Source) error {
 	if err := checkRowFormat(o.out); err != nil {
 		return err
 	}
 	return o.writeRows(command.OutOrStdout(), func(open opener) error {
-		writer, err := open(rows.Columns)
+		writer, err := open(header.Columns)
 		if err != nil {
 			return err
-		} else if err := inline.Copy(command.Context(), writer, rows); err != nil {
-			return err
 		}
-		return writer.Close()
+		return c.Rows(command.Context(), id, header, writer)
 	})
 }

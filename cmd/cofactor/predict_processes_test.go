@@ -21,11 +21,26 @@ func TestAClusterSavesAndPredicts(t *testing.T) {
 		t.Errorf("the cluster's rows differ, or it said %q for %q", got.said(), warned)
 	}
 	id = c.client(append(predict, "--detach")...).output()
+	c.client("jobs", "wait", strings.TrimSpace(id)).output()
+	c.coordinator.kill()
+	c.serve() // The rows outlast their coordinator.
 	if c.client("jobs", "wait", strings.TrimSpace(id), "--out", out).output(); contents(t, out) != want {
 		t.Error("the rows of a detached job differ")
 	}
 	if got := c.client("jobs", "wait", strings.TrimSpace(id), "--save", model); got.status() != failed || !strings.Contains(got.said(), "no model") {
 		t.Errorf("saving a prediction gave %q", got.said())
 	}
-	c.leavesNothing()
+	c.coordinator.kill()
+	c.serve("--keep", "1s").leavesNothing()
+}
+
+func TestAClusterKeepsManyTasksRowsInOrder(t *testing.T) {
+	c := newCluster(t).serve()
+	c.hire(2, "")
+	// So many columns of text make more tasks than there are workers.
+	data := write(t, "t.csv", "i,s\n"+counting(400_000, ",a\n")+"0.5,b\n")
+	predict := []string{"predict", savedModel(t, "fit", "y ~ i", "--data", write(t, "t.csv", "y,i\n0,0\n4,2\n")), "--data", data, "--keep", "s,s,s,s,s,s"}
+	if want, _ := succeed(t, predict...); c.client(predict...).output() != want {
+		t.Error("the cluster's rows differ")
+	}
 }

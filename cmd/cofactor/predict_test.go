@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/csv"
 	"encoding/json"
-	"fmt"
 	"math"
 	"os"
 	"path/filepath"
@@ -186,15 +185,29 @@ func TestKeptColumnsStayWhatTheyWere(t *testing.T) {
 	}
 }
 
-func TestALateSurpriseRepeatsNoRow(t *testing.T) {
-	const n = 600_000 // Over one run.
-	text := []byte("i,x\n")
+// counting returns the first n whole numbers, each before the rest of its line.
+func counting(n int, rest string) string {
+	var text []byte
 	for i := range n {
-		text = append(strconv.AppendInt(text, int64(i), 10), ",1\n"...)
+		text = append(strconv.AppendInt(text, int64(i), 10), rest...)
 	}
-	data, folder := write(t, "t.csv", fmt.Sprintf("%s%d,0.5\n", text, n)), t.TempDir()
+	return string(text)
+}
+
+func TestLateLineBreaksInQuotesRepeatNoRow(t *testing.T) {
+	const plain, quoted = 900_000, 200_000
+	data := write(t, "t.csv", "s\n"+strings.Repeat("aaaaaaaa\n", plain)+strings.Repeat("\"a\nb\nc\nd\ne\nf\"\n", quoted))
+	stdout, _ := succeed(t, "predict", savedModel(t, "fit", "y ~ 1", "--data", write(t, "t.csv", "y\n1\n3\n")), "--data", data)
+	if stdout != "prediction\n"+strings.Repeat("2\n", plain+quoted) {
+		t.Errorf("got %d lines", strings.Count(stdout, "\n"))
+	}
+}
+
+func TestALateFractionRepeatsNoRow(t *testing.T) {
+	const n = 600_000 // Over one run.
+	data, folder := write(t, "t.csv", "i,x\n"+counting(n, ",1\n")+"-1,0.5\n"), t.TempDir()
 	predict := []string{"predict", savedModel(t, "fit", "y ~ x", "--data", write(t, "t.csv", "y,x\n0,0\n4,2\n")), "--keep", "i,x", "--data"}
-	want := fmt.Sprintf("i,x,prediction\n%s%d,0.5,1\n", strings.ReplaceAll(string(text[len("i,x\n"):]), "\n", ",2\n"), n)
+	want := "i,x,prediction\n" + counting(n, ",1,2\n") + "-1,0.5,1\n"
 	succeed(t, append(predict, data, "--out", filepath.Join(folder, "t.csv"))...)
 	succeed(t, append(predict, data, "--out", filepath.Join(folder, "t.parquet"))...)
 	streamed, _ := succeed(t, append(predict, data)...)

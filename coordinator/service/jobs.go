@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
@@ -96,10 +97,11 @@ func (s *service) launch(record *proto.Record) {
 func (j *job) run(ctx context.Context) {
 	s, spec := j.service, j.record.Job
 	var outcome *proto.Outcome
+	rows := &spool{path: filepath.Join(s.journal.spools, spec.Id)}
 	err := parallel.Do(ctx, 1, 1, func(ctx context.Context, _ int) (err error) { // For its guard: a job that panics must not end the rest.
 		job := coordinator.Job{
 			Formula: spec.Formula, From: spec.From, Where: spec.Where, Data: spec.Data, NA: spec.Na, Partition: partition.Mode(spec.Partition),
-			Precise: spec.Precise, Survey: spec.Survey, Shard: int(spec.Shard), Shards: int(spec.Shards), Catalog: j, Cluster: j,
+			Precise: spec.Precise, Survey: spec.Survey, Shard: int(spec.Shard), Shards: int(spec.Shards), Catalog: j, Cluster: j, Output: rows.open,
 		}
 		if len(spec.Options) > 0 {
 			if err := json.Unmarshal(spec.Options, &job.Options); err != nil {
@@ -114,6 +116,7 @@ func (j *job) run(ctx context.Context) {
 		outcome = s.options.Execute(ctx, spec.Command, job)
 		return nil
 	})
+	err = errors.Join(err, rows.end(outcome))
 	record := &proto.Record{Job: spec, SubmittedNanos: j.record.SubmittedNanos, EndedNanos: time.Now().UnixNano(), State: proto.State_STATE_DONE}
 	switch {
 	case errors.Is(context.Cause(ctx), errCancelled):
@@ -245,7 +248,7 @@ func (s *service) Jobs(context.Context, *proto.Nothing) (*proto.JobList, error) 
 }
 
 func (s *service) Read(_ context.Context, r *proto.Range) (*proto.Piece, error) {
-	if s.live(r.Job) == nil || r.Length > link.PieceBytes {
+	if !validID.MatchString(r.Job) || !r.Rows && s.live(r.Job) == nil || r.Length > link.PieceBytes {
 		return nil, status.Error(codes.NotFound, "no such upload")
 	}
 	data, err := s.journal.read(r)

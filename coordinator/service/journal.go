@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -26,10 +27,11 @@ import (
 //
 // journal.db has a Record and an Outcome for each job, by id, and for each
 // unfinished job a bucket of Results, by the hash of their task. A restarted job
-// plans the same tasks, and so finds them. cofactor-uploads/ID/N is a job's upload.
+// plans the same tasks, and so finds them. cofactor-uploads/ID/N is a job's upload, and
+// cofactor-rows/ID its [spool], which is kept as long as its outcome.
 type journal struct {
-	db      *bbolt.DB
-	uploads string
+	db              *bbolt.DB
+	uploads, spools string
 }
 
 const journalVersion = "1"
@@ -41,8 +43,8 @@ var (
 )
 
 func openJournal(folder string) (*journal, error) {
-	j := &journal{uploads: filepath.Join(folder, "cofactor-uploads")}
-	err := os.MkdirAll(j.uploads, 0o700)
+	j := &journal{uploads: filepath.Join(folder, "cofactor-uploads"), spools: filepath.Join(folder, "cofactor-rows")}
+	err := cmp.Or(os.MkdirAll(j.uploads, 0o700), os.MkdirAll(j.spools, 0o700))
 	if err == nil {
 		j.db, err = bbolt.Open(filepath.Join(folder, "journal.db"), 0o600, &bbolt.Options{Timeout: 2 * time.Second})
 	}
@@ -149,7 +151,11 @@ func (j *journal) upload(job string, n uint32) string {
 }
 
 func (j *journal) read(r *proto.Range) ([]byte, error) {
-	file, err := os.Open(j.upload(r.Job, r.Upload))
+	path := j.upload(r.Job, r.Upload)
+	if r.Rows {
+		path = filepath.Join(j.spools, r.Job)
+	}
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -231,6 +237,7 @@ func (j *journal) forget(before time.Time) error {
 	records, err := j.records()
 	for _, record := range records {
 		if id := []byte(record.Job.Id); err == nil && record.EndedNanos != 0 && record.EndedNanos < before.UnixNano() {
+			_ = os.Remove(filepath.Join(j.spools, record.Job.Id)) // Most jobs have none.
 			err = j.db.Update(func(tx *bbolt.Tx) error {
 				return errors.Join(tx.Bucket(recordBucket).Delete(id), tx.Bucket(outcomeBucket).Delete(id))
 			})

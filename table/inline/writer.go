@@ -1,37 +1,26 @@
 package inline
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"sync/atomic"
+	"iter"
 
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/table"
 )
 
-// MaxBytes bounds what a [Writer] takes, so that it fits in a message. A value
-// counts eight bytes, and any text that it has.
-const MaxBytes = 1 << 29
-
-// ErrFull means that a Writer was given more than that.
-var ErrFull = fmt.Errorf("the rows come to over %d MiB, at 8 bytes a value and its text, which is the most that a cluster sends back; "+
-	"keep fewer columns, take the rows in parts with --where, or run without --coordinator", MaxBytes>>20)
-
-// A Writer adds rows to a Table. If that is nil, the first rows start one whose columns have no names.
-type Writer struct {
-	Table *proto.Source
-	size  atomic.Int64
-}
+// A Writer is called with each run of rows in turn, as a table whose columns have no names.
+type Writer func(run *proto.Source) error
 
 // NewSink starts a run.
-func (w *Writer) NewSink() table.Sink { return &sink{Writer: w} }
+func (w Writer) NewSink() table.Sink { return &sink{emit: w} }
 
 // Close does nothing.
-func (w *Writer) Close() error { return nil }
+func (w Writer) Close() error { return nil }
 
 type sink struct {
-	*Writer
-	run *proto.Source
+	emit Writer
+	run  *proto.Source
 }
 
 func (s *sink) Add(vectors []*table.Vector, rows int) error {
@@ -42,63 +31,58 @@ func (s *sink) Add(vectors []*table.Vector, rows int) error {
 		}
 		s.run = New("", columns)
 	}
-	before := weigh(s.run)
-	if Append(s.run, vectors, rows); s.size.Add(weigh(s.run)-before) > MaxBytes {
-		return ErrFull
-	}
+	Append(s.run, vectors, rows)
 	return nil
-}
-
-func weigh(d *proto.Source) int64 {
-	size := d.Size
-	for _, values := range d.Values {
-		size += int64(len(values.Text))
-	}
-	return size
 }
 
 func (s *sink) Flush() error {
 	run := s.run
-	if s.run = nil; s.Table == nil {
-		s.Table = run
+	if s.run = nil; run == nil {
 		return nil
 	}
-	return batches(run, func(vectors []*table.Vector, rows int) error {
-		Append(s.Table, vectors, rows)
-		return nil
-	})
+	return s.emit(run)
 }
 
-// batches calls visit with the rows of a table, which may be nil, a few at a time.
-func batches(d *proto.Source, visit func(vectors []*table.Vector, rows int) error) (err error) {
-	vectors := make([]*table.Vector, len(d.GetColumns()))
-	for c := range vectors {
-		vectors[c] = &table.Vector{}
+// Extend returns a table, which may be nil, with the rows of another added.
+func Extend(d, more *proto.Source) *proto.Source {
+	if d == nil {
+		return more
 	}
-	for from, step := 0, table.BatchRows(len(vectors)); from < int(d.GetRows()) && err == nil; from += step {
-		rows := min(step, int(d.Rows)-from)
-		for c, v := range vectors {
-			Load(v, d, c, d.Columns[c].Type, from, from+rows)
+	for vectors, rows := range batches(more) {
+		Append(d, vectors, rows)
+	}
+	return d
+}
+
+// batches yields the rows of a table, which may be nil, a few at a time.
+func batches(d *proto.Source) iter.Seq2[[]*table.Vector, int] {
+	return func(yield func([]*table.Vector, int) bool) {
+		vectors := make([]*table.Vector, len(d.GetColumns()))
+		for c := range vectors {
+			vectors[c] = &table.Vector{}
 		}
-		err = visit(vectors, rows)
+		for from, step := 0, table.BatchRows(len(vectors)); from < int(d.GetRows()); from += step {
+			rows := min(step, int(d.Rows)-from)
+			for c, v := range vectors {
+				Load(v, d, c, d.Columns[c].Type, from, from+rows)
+			}
+			if !yield(vectors, rows) {
+				return
+			}
+		}
 	}
-	return err
 }
 
 // Copy gives a writer the rows of a table, which may be nil.
-func Copy(ctx context.Context, to table.Writer, d *proto.Source) error {
+func Copy(ctx context.Context, to table.Writer, d *proto.Source) (err error) {
 	sink, held := to.NewSink(), 0
-	err := batches(d, func(vectors []*table.Vector, rows int) error {
-		if err := sink.Add(vectors, rows); err != nil {
-			return err
-		} else if held += rows; held < table.RunRows {
-			return ctx.Err()
+	for vectors, rows := range batches(d) {
+		if err, held = sink.Add(vectors, rows), held+rows; err == nil && held >= table.RunRows {
+			err, held = sink.Flush(), 0
 		}
-		held = 0
-		return sink.Flush()
-	})
-	if err != nil {
-		return err
+		if err = cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
 	}
 	return sink.Flush()
 }
