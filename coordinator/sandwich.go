@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/cofactor/cofactor/learn/design"
@@ -14,6 +15,10 @@ import (
 // second returns a request over the rows of a first pass, and a scorer for its models.
 func (t *total) second(fits []*Fitted) (q request, s *scorer, equations []*design.Equation) {
 	q = request{join: t.join, sums: sums{by: t.grouped(), weights: t.weights}, strategy: t.strategy, precise: t.Precise}
+	// Then hope would be in vain.
+	if !slices.ContainsFunc(t.census().Tables, func(table Table) bool { return table.Multiplied <= hopedFanout }) {
+		q.strategy = max(q.strategy, factorised)
+	}
 	var groups [][]string
 	for _, f := range fits {
 		groups, equations = append(groups, f.Group), append(equations, f.Equation())
@@ -41,6 +46,9 @@ func (r *run) sandwich(ctx context.Context, t *total, fits []*Fitted) error {
 		}
 	}
 	q.lookups = s.lookups
+	if err := t.weighTilt(&q); err != nil {
+		return err
+	}
 	middle, err := r.settle(ctx, q)
 	if err != nil {
 		return err
@@ -53,6 +61,23 @@ func (r *run) sandwich(ctx context.Context, t *total, fits []*Fitted) error {
 		}
 	}
 	return err
+}
+
+// weighTilt has a join's rows visited if that costs less than a long tilt's moments, and refuses if neither will do.
+func (t *total) weighTilt(q *request) error {
+	const long, few, walkable = 64, 16, 1e10
+	read := 0.0
+	for _, n := range t.nodes {
+		read += float64(t.count(n).Read)
+	}
+	switch rows, endless := t.rows().Hi, q.tilt.Tables() == nil && !factorisable(q.tilt); {
+	case rows <= few*read && len(q.tilt.Polynomial()) > long:
+		q.strategy = flat
+	case rows > max(few*read, walkable) && endless:
+		return fmt.Errorf("with so many terms across tables, these errors would have to visit each of the join's %.3g rows; "+
+			"use fewer such terms, or --vcov cluster:, which takes more of them than hc1", rows)
+	}
+	return nil
 }
 
 // demeaned returns a term for what the absorbed effects leave of each column of any model.

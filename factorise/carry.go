@@ -45,6 +45,17 @@ func newCarrier[T kernel.Real](child *node[T], described *proto.Carry, known int
 	return c, nil
 }
 
+// checkFanout returns ErrFanout if the node's keys so far already have too many tuples to carry.
+func (n *node[T]) checkFanout() (err error) {
+	known := n.parent.stepStarts()
+	for i, step := range n.parent.Steps {
+		if carry := step.GetCarry(); carry.GetFanout() > 0 && int(carry.Child) == n.place {
+			_, err = newCarrier(n, carry, known[i])
+		}
+	}
+	return err
+}
+
 // number returns an index of the n rows of some columns, and the id of each row.
 func number(columns [][]int64, n int) (*keys.Index, []int32) {
 	index, ids := keys.NewIndex(len(columns), n), memory.Make[int32](n)

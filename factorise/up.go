@@ -30,6 +30,7 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 	if err != nil {
 		return err
 	}
+	n.dictionaries = w.dictionaries
 	m, rows := newMatcher(n, len(n.Numbers), len(n.Numbers), len(n.arms)), 0
 	var box keys.Box
 	for _, b := range n.scan.blocks {
@@ -75,12 +76,15 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 		multiplier.add(b, m.links, ids)
 		return ctx.Err()
 	}
-	for _, b := range n.scan.blocks {
+	for i, b := range n.scan.blocks {
 		if err := w.widen(ctx, b, add); err != nil {
 			return err
+		} else if i == 7 || i == 63 { // A hope that is plainly in vain should not cost a whole index.
+			if err := n.checkFanout(); err != nil {
+				return err
+			}
 		}
 	}
-	n.dictionaries = w.dictionaries
 	multiplier.send(n.index.Len())
 	if n.averaged {
 		n.means = totals.total()

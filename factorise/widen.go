@@ -87,15 +87,18 @@ func (s *stage) flush(in *tuples, whole bool) error {
 	return err
 }
 
-// prepare makes a node's steps, once its arms have their messages.
-func (e *evaluation[T]) prepare(ctx context.Context, n *node[T]) error {
-	starts := []int{len(n.scan.Keys)} // How many variables each step finds.
-	if n.Bag {
-		starts[0] = 0
-	}
+// stepStarts returns how many variables each of a node's steps finds.
+func (n *node[T]) stepStarts() []int {
+	starts := []int{len(n.scan.Keys) * bit(!n.Bag)}
 	for i, s := range n.Steps {
 		starts = append(starts, starts[i]+1+int(s.GetCarry().GetVariables()))
 	}
+	return starts
+}
+
+// prepare makes a node's steps, once its arms have their messages.
+func (e *evaluation[T]) prepare(ctx context.Context, n *node[T]) error {
+	starts := n.stepStarts()
 	n.steps = make([]step, len(n.Steps))
 	err := parallel.Do(ctx, len(n.Steps), e.Threads, func(ctx context.Context, i int) (err error) {
 		switch known := n.Variables[:starts[i]]; kind := n.Steps[i].Kind.(type) {
