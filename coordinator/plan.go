@@ -282,7 +282,7 @@ func (p *plan) key(a, b int) (names []string) {
 		switch {
 		case n.Bag || key.Private || !slices.Contains(variables, n.Variables[k]):
 		case key.Expression != "":
-			names = append(names, key.Expression)
+			names = append(names, query.Plain(key.Expression))
 		default:
 			names = append(names, query.Quote(p.source(n).Columns[key.Column].Name))
 		}

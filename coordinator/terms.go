@@ -79,7 +79,7 @@ func (p *plan) wantSums() {
 	for i, term := range terms {
 		switch place := uint32(p.terms[i].Index); {
 		case len(term.Factors) == 1 && term.Factors[0].Categorical:
-			p.define(value{kind: category, name: term.Name, expr: term.Factors[0].Expr}, place)
+			p.define(value{kind: category, name: term.Name, expr: term.Factors[0].Expr, fine: slices.Contains(p.formula.Absorbed, term)}, place)
 			p.limitLevels(term.Factors[0], place)
 		case !p.terms[i].Categorical() && !p.expands(term.Number()):
 			p.define(p.whole(number, term.Name, term.Number()), place)

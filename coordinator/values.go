@@ -23,6 +23,8 @@ type value struct {
 	// atRoot is set if only the root will do, and hoped if the job can do without
 	// bringing its tables together.
 	atRoot, hoped bool
+	// fine is set for a category that may have as many levels as a key, and so gains nothing from a small table.
+	fine bool
 
 	text string // Over a node's inputs.
 }
@@ -63,18 +65,21 @@ func (p *plan) define(v value, place uint32) {
 	v.place, p.known[v.identity()] = place, place
 	if v.expr.Tables() == nil || v.atRoot {
 		p.pending = append(p.pending, v)
+	} else if v.fine && len(v.expr.Tables()) > 0 {
+		p.drafts[slices.MaxFunc(v.expr.Tables(), p.bySize)].read(v)
 	} else {
 		p.drafts[p.home(v.expr)].read(v)
 	}
 }
 
+func (q *request) bySize(a, b int) int { return cmp.Compare(q.join.Tables[a].Source.Rows, q.join.Tables[b].Source.Rows) }
+
 // home returns the smallest table that can compute an expression, or else the largest that it uses.
 func (q *request) home(e *query.Expr) int {
-	bySize := func(a, b int) int { return cmp.Compare(q.join.Tables[a].Source.Rows, q.join.Tables[b].Source.Rows) }
 	if tables := e.Tables(); tables == nil {
-		return slices.MaxFunc(e.Touches(), bySize)
+		return slices.MaxFunc(e.Touches(), q.bySize)
 	} else if len(tables) > 0 {
-		return slices.MinFunc(tables, bySize)
+		return slices.MinFunc(tables, q.bySize)
 	}
 	return 0
 }

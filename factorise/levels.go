@@ -153,6 +153,8 @@ type crossing[T kernel.Real] struct {
 	// If both sources are the node's own categories, profiles are levels, and the first of these is all.
 	byProfiles, halfway, byLevels *tally[T]
 
+	tallied int // How many rows byProfiles has had.
+
 	// Pairs of own levels that are listed as they came.
 	listed     []listing[T]
 	rows, room int // How many those are, and may be.
@@ -165,23 +167,30 @@ type listing[T kernel.Real] struct {
 	weights []T
 }
 
-// Once a tally has outgrown the cache, few rows may repeat a pair, and listing them
-// costs much less than finding out. That goes on while memory allows.
+// If a tally outgrows the cache while few rows repeat a pair, listing them costs much
+// less than looking them up. That goes on while memory allows.
 const cachedPairs = 1 << 17
 
 func newCrossing[T kernel.Real](a, b int, first, second *profiles[T], grouped bool, room int) *crossing[T] {
-	return &crossing[T]{a: a, b: b, first: first, second: second, room: room, byProfiles: newTally[T](grouped), halfway: newTally[T](grouped), byLevels: newTally[T](grouped)}
+	c := &crossing[T]{a: a, b: b, first: first, second: second, room: room, byProfiles: newTally[T](grouped), halfway: newTally[T](grouped), byLevels: newTally[T](grouped)}
+	if c.own() {
+		c.byProfiles.pairs = keys.NewIndex(2+bit(grouped), room/32)
+	}
+	return c
 }
 
 func (c *crossing[T]) own() bool { return c.first.starts == nil && c.second.starts == nil }
 
 func (c *crossing[T]) add(a, b, groups []int64, w []T) {
-	if c.own() && groups == nil && len(c.byProfiles.sums) > cachedPairs && c.rows < c.room {
+	if distinct := len(c.byProfiles.sums); c.own() && groups == nil && distinct > cachedPairs && c.tallied < distinct+distinct/16 && c.rows < c.room {
 		l := listing[T]{c.codes.Make(len(w)), c.codes.Make(len(w)), c.weights.Clone(w)}
 		narrow(l.a, a)
 		narrow(l.b, b)
 		c.listed, c.rows = append(c.listed, l), c.rows+len(w)
-	} else if c.byProfiles.add(a, b, groups, w); c.byProfiles.full() && !c.own() {
+		return
+	}
+	c.tallied += len(w)
+	if c.byProfiles.add(a, b, groups, w); c.byProfiles.full() && !c.own() {
 		c.drain()
 	}
 }

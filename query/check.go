@@ -167,7 +167,7 @@ func (e *Expr) calculate() {
 	case slices.Contains(aggregates, e.op):
 		e.failSyntax("%s is an aggregate, where a value of one row is needed; work it out in a subquery, as in JOIN (SELECT key, %[1]s(…) AS name FROM … GROUP BY key) alias USING (key)", e.op)
 	default:
-		names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(binary)), slices.Collect(maps.Keys(dateParts)), []string{"coalesce", "ifelse", "rbf", "sigmoid"})
+		names := slices.Concat(slices.Collect(maps.Keys(unary)), slices.Collect(maps.Keys(binary)), slices.Collect(maps.Keys(dateParts)), []string{"coalesce", "ifelse", "nullif", "rbf", "sigmoid"})
 		names = slices.DeleteFunc(names, func(name string) bool { return name[0] < 'a' })
 		e.failSyntax("there is no function %s%s", e.op, suggest(e.op, slices.Sorted(slices.Values(names))))
 	}

@@ -205,6 +205,10 @@ func (l *lexer) primary() *Expr {
 		e := &Expr{span: name.span, op: "ifelse", args: l.arguments()}
 		e.wants(3)
 		return l.node(start, "CASE", e.args[0], e.args[1], l.node(start, "NOT", e.args[0]), e.args[2], l.node(start, opLiteral))
+	case l.is("(") && name.is("nullif"):
+		e := &Expr{span: name.span, op: "nullif", args: l.arguments()}
+		e.wants(2)
+		return l.node(start, "CASE", l.node(start, "=", e.args[0], e.args[1]), l.node(start, opLiteral), e.args[0])
 	case l.is("(") && name.is("count") && strings.HasPrefix(strings.TrimSpace(l.text[l.to:]), "*"):
 		l.next()
 		l.next()

@@ -176,6 +176,14 @@ func Quote(name string) string {
 	return enclose(name, `"`)
 }
 
+// Plain returns the text of an expression, with no needless quotes if it is one name.
+func Plain(text string) string {
+	if name := strings.Trim(text, `"`); enclose(name, `"`) == text {
+		return Quote(name)
+	}
+	return text
+}
+
 func enclose(s, quote string) string {
 	return quote + strings.ReplaceAll(s, quote, quote+quote) + quote
 }
