@@ -72,7 +72,9 @@ func (p *plan) define(v value, place uint32) {
 	}
 }
 
-func (q *request) bySize(a, b int) int { return cmp.Compare(q.join.Tables[a].Source.Rows, q.join.Tables[b].Source.Rows) }
+func (q *request) bySize(a, b int) int {
+	return cmp.Compare(q.join.Tables[a].Source.Rows, q.join.Tables[b].Source.Rows)
+}
 
 // home returns the smallest table that can compute an expression, or else the largest that it uses.
 func (q *request) home(e *query.Expr) int {

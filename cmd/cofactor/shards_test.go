@@ -105,10 +105,12 @@ func TestShardsOfAnEditedFileAreRefused(t *testing.T) {
 	}
 }
 
-// The file was written by format 1, and must open in every later version.
+// A file was written by each format, and must open in every later version.
 func TestSavedMatricesKeepOpening(t *testing.T) {
-	_, want, _ := cofactor(t, "fit", "--job", "../../examples/shop/job.yaml")
-	if _, got, stderr := cofactor(t, "fit", "--summary", "testdata/shop-1.cof"); got != want {
-		t.Errorf("got\n%s%s", got, stderr)
+	for file, job := range map[string][]string{"shop-1.cof": nil, "shop-2.cof": {"units ~ price * region + promo:rain", "--weights", "1 / price"}} {
+		_, want, _ := cofactor(t, append([]string{"fit", "--job", "../../examples/shop/job.yaml"}, job...)...)
+		if _, got, stderr := cofactor(t, "fit", "--summary", "testdata/"+file); got != want || got == "" {
+			t.Errorf("%s gave\n%s%s", file, got, stderr)
+		}
 	}
 }
