@@ -149,8 +149,8 @@ def predict(b: Bench) -> None:
     w = WORKLOADS["movielens"]
     with tempfile.TemporaryDirectory() as folder:
         model, ours, theirs = (f"{folder}/{name}" for name in ("model.json", "ours.parquet", "theirs.parquet"))
-        b.product("fit", w.formula, w, "--save", model)()
-        expression = subprocess.run([b.binary, "predict", model, "--sql"], capture_output=True, text=True, check=True).stdout
+        intercept, *slopes = b.product("fit", w.formula, w, "--save", model)()[1]["coefficients"]
+        expression = " + ".join([f"{intercept['estimate']:.17e}", *(f"{c['estimate']:.17e} * {c['term']}" for c in slopes)])
         copy = b.duckdb(w, f"COPY (SELECT {expression} AS prediction FROM {w.join}) TO '{theirs}'")
         b.compare("movielens, predict to Parquet", b.product("predict", model, w, "--out", ours), "DuckDB, the same expression", copy)
         got, want = (duckdb.sql(f"SELECT count(*), sum(prediction) FROM '{path}'").fetchall()[0] for path in (ours, theirs))
