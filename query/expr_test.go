@@ -139,7 +139,7 @@ func TestExpressions(t *testing.T) {
 
 		{"CASE WHEN p THEN 1 WHEN n < 0 THEN 2.5 END", "1|2.5|∅"}, {"CASE n WHEN 2 THEN s ELSE 'other' END", "it's|other|other"},
 		{"CASE WHEN TRUE THEN 1 WHEN TRUE THEN 2 END", "1"}, {"CASE -n WHEN 3 THEN 1 ELSE 0 END", "0|1|0"},
-		{"ifelse(p, NULL, s)", "∅|a.c|∅"}, {"coalesce(void, n, id)", "2|-3|9223372036854775807"},
+		{"ifelse(p, NULL, s)", "∅|a.c|∅"}, {"nullif(n, 2)", "∅|-3|∅"}, {"coalesce(void, n, id)", "2|-3|9223372036854775807"},
 		{"coalesce(d, '2000-01-01')", "2024-02-29|1969-12-31|2000-01-01"},
 
 		{"n IN (2, 4)", "1|0|∅"}, {"n NOT IN (2, NULL)", "0|∅|∅"}, {"n IN (x, 7)", "1|0|∅"}, {"x IN (2, 3)", "1|0|∅"},

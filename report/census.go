@@ -23,7 +23,7 @@ func Census(w io.Writer, format Format, census coordinator.Census) error {
 				t.Name, fmt.Sprint(t.Rows), fmt.Sprint(t.Filtered), fmt.Sprint(t.Missing), fmt.Sprint(t.Unmatched), fmt.Sprint(t.Used), t.Multiplied.String(),
 			})
 		}
-		return writeCSV(w, rows)
+		return writeCSV(w, rows, 0)
 	}
 	var b strings.Builder
 	censusText(&b, census)

@@ -25,7 +25,7 @@ func Fit(w io.Writer, format Format, r *coordinator.Result) error {
 				rows = append(rows, row)
 			}
 		}
-		return writeCSV(w, rows)
+		return writeCSV(w, rows, len(r.By))
 	}
 	_, err := io.WriteString(w, fitText(r))
 	return err

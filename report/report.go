@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/cofactor/cofactor/table"
@@ -49,10 +50,13 @@ func writeJSON(w io.Writer, v any) error {
 }
 
 // writeCSV puts an apostrophe before any text that a spreadsheet would run as a formula.
-func writeCSV(w io.Writer, rows [][]string) error {
+// In the given columns, even what looks like a number is text.
+func writeCSV(w io.Writer, rows [][]string, texts ...int) error {
 	for _, row := range rows {
 		for i, field := range row {
-			if _, err := strconv.ParseFloat(field, 64); (i == 0 || err != nil) && table.OpensFormula(field) {
+			if !table.OpensFormula(field) {
+				continue
+			} else if _, err := strconv.ParseFloat(field, 64); err != nil || slices.Contains(texts, i) {
 				row[i] = "'" + field
 			}
 		}

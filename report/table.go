@@ -13,27 +13,32 @@ import (
 
 // Table writes an inline table, such as the result of aggregates.
 func Table(w io.Writer, format Format, source *proto.Source) error {
-	names, rows := make([]string, len(source.Columns)), make([][]string, source.Rows)
-	values := make([][]any, len(rows))
+	names, vectors := make([]string, len(source.Columns)), make([]table.Vector, len(source.Columns))
+	var texts []int
 	for c, column := range source.Columns {
-		var v table.Vector
-		inline.Load(&v, source, c, column.Type, 0, len(rows))
-		names[c] = column.Name
-		for i := range rows {
-			if text, value := cell(&v, i); format == JSON {
-				values[i] = append(values[i], value)
-			} else if value == nil && format == Text {
-				rows[i] = append(rows[i], "NA")
-			} else {
-				rows[i] = append(rows[i], text)
-			}
+		if names[c] = column.Name; column.Type == table.Text {
+			texts = append(texts, c)
+		}
+		inline.Load(&vectors[c], source, c, column.Type, 0, int(source.Rows))
+	}
+	rows := [][]string{names}
+	values := []json.RawMessage{}
+	for i := range int(source.Rows) {
+		row := make([]string, len(names))
+		for c := range vectors {
+			row[c] = cell(&vectors[c], i, format)
+		}
+		if format == JSON {
+			values = append(values, json.RawMessage("["+strings.Join(row, ",")+"]"))
+		} else {
+			rows = append(rows, row)
 		}
 	}
-	switch rows = append([][]string{names}, rows...); format {
+	switch format {
 	case JSON:
 		return writeJSON(w, map[string]any{"columns": names, "rows": values})
 	case CSV:
-		return writeCSV(w, rows)
+		return writeCSV(w, rows, texts...)
 	}
 	var b strings.Builder
 	align(&b, rows, 0)
@@ -41,11 +46,11 @@ func Table(w io.Writer, format Format, source *proto.Source) error {
 	return err
 }
 
-// cell returns a value as text, and as JSON is to have it.
-func cell(v *table.Vector, i int) (text string, value any) {
+// cell spells a value as a format has it.
+func cell(v *table.Vector, i int, format Format) (text string) {
 	switch {
 	case !v.Valid.Has(i) || v.Type == table.Float && math.IsInf(v.Floats[i], 0):
-		return "", nil
+		return map[Format]string{Text: "NA", JSON: "null"}[format]
 	case table.Coded(v.Type):
 		text = string(v.Text(i))
 	case v.Type == table.Float:
@@ -53,8 +58,9 @@ func cell(v *table.Vector, i int) (text string, value any) {
 	default:
 		text = table.Spell(v.Type, v.Ints[i])
 	}
-	if v.Type == table.Text || table.Temporal(v.Type) {
-		return text, text
+	if format == JSON && (v.Type == table.Text || table.Temporal(v.Type)) {
+		quoted, _ := json.Marshal(text) // A string cannot fail.
+		return string(quoted)
 	}
-	return text, json.RawMessage(text)
+	return text
 }

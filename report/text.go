@@ -12,9 +12,13 @@ import (
 
 // Printable escapes the characters of s that a terminal would obey, other than line breaks.
 func Printable(s string) string {
+	if plain(s) {
+		return s
+	}
 	var b strings.Builder
 	for _, c := range s {
-		if quoted := strconv.QuoteRune(c); unicode.IsControl(c) && c != '\n' {
+		if unicode.IsControl(c) && c != '\n' {
+			quoted := strconv.QuoteRune(c)
 			b.WriteString(quoted[1 : len(quoted)-1])
 		} else {
 			b.WriteRune(c)
@@ -23,19 +27,31 @@ func Printable(s string) string {
 	return b.String()
 }
 
+// plain reports whether each byte of s is a character that takes one place.
+func plain(s string) bool {
+	return !strings.ContainsFunc(s, func(c rune) bool { return c < ' ' || c > '~' })
+}
+
+func width(s string) int {
+	if plain(s) {
+		return len(s)
+	}
+	return uniseg.StringWidth(s)
+}
+
 // align writes rows as columns, the first few to the left and the rest to the right.
 func align(b *strings.Builder, rows [][]string, left int) {
 	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
 		for j := range row {
 			row[j] = strings.ReplaceAll(Printable(row[j]), "\n", `\n`)
-			widths[j] = max(widths[j], uniseg.StringWidth(row[j]))
+			widths[j] = max(widths[j], width(row[j]))
 		}
 	}
 	for _, row := range rows {
 		line := ""
 		for j, cell := range row {
-			if gap := strings.Repeat(" ", widths[j]-uniseg.StringWidth(cell)); j < left {
+			if gap := strings.Repeat(" ", widths[j]-width(cell)); j < left {
 				line += cell + gap + "  "
 			} else {
 				line += gap + cell + "  "

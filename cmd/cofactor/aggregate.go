@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
-	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -32,10 +31,10 @@ without building it. Each skips the rows in which its own argument is missing.`,
 	return command
 }
 
-func aggregate(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+func aggregate(ctx context.Context, job coordinator.Job) (*answer, error) {
 	result, err := coordinator.Aggregate(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	return render(result, nil, report.Table)
+	return render(result, nil, report.Table), nil
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
-	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -31,10 +30,10 @@ examples of keys that do not match. It reads the tables, and takes as long as a 
 	return command
 }
 
-func explain(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+func explain(ctx context.Context, job coordinator.Job) (*answer, error) {
 	explanation, err := coordinator.Explain(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	return render(explanation, explanation.Warnings, report.Explanation)
+	return render(explanation, explanation.Warnings, report.Explanation), nil
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
-	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -35,23 +34,23 @@ intercept, C(a) for a category, poly(a, 3), log(a), I(a / b), a:b and a*b, and
 	j.addSolver(flags)
 	flags.Int64Var(&j.job.Seed, "seed", 0, "deal the rows to the folds of --penalty cv by this `NUMBER`")
 	flags.Var(choice(new("linear"), "linear"), "model", "the kind of model")
-	j.runOrRecall(command, func(ctx context.Context, matrix *coordinator.Matrix) (*proto.Outcome, error) {
+	j.runOrRecall(command, func(ctx context.Context, matrix *coordinator.Matrix) (*answer, error) {
 		return fitted(matrix.Fit(ctx, j.job))
 	})
 	return command
 }
 
-func fit(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+func fit(ctx context.Context, job coordinator.Job) (*answer, error) {
 	return fitted(coordinator.Fit(ctx, job))
 }
 
-func fitted(result *coordinator.Result, err error) (*proto.Outcome, error) {
+func fitted(result *coordinator.Result, err error) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome, err := render(result, result.Warnings, report.Fit)
-	if err == nil && result.Options.Save {
+	outcome := render(result, result.Warnings, report.Fit)
+	if result.Options.Save {
 		attachModel(outcome, result)
 	}
-	return outcome, err
+	return outcome, nil
 }

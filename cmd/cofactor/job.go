@@ -1,24 +1,19 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/coordinator/client"
 	"github.com/cofactor/cofactor/partition"
-	"github.com/cofactor/cofactor/proto"
-	"github.com/cofactor/cofactor/report"
 )
 
 // jobFlags are the flags of every command that reads tables.
@@ -97,8 +92,10 @@ func (j *jobFlags) run(command *cobra.Command) error {
 	case j.cluster.address == "":
 		progress, hide := showProgress(command.ErrOrStderr())
 		j.job.Progress = progress
-		outcome := execute(ctx, command.Name(), j.job)
-		hide()
+		outcome, err := jobCommands[command.Name()](ctx, j.job)
+		if hide(); err != nil {
+			return err
+		}
 		return j.show(command, outcome)
 	}
 	return j.cluster.connect(command, func(c *client.Client) error {
@@ -119,7 +116,7 @@ func (j *jobFlags) run(command *cobra.Command) error {
 }
 
 // runOrRecall makes a command run its job, or under --summary call recall with a saved matrix.
-func (j *jobFlags) runOrRecall(command *cobra.Command, recall func(context.Context, *coordinator.Matrix) (*proto.Outcome, error)) {
+func (j *jobFlags) runOrRecall(command *cobra.Command, recall func(context.Context, *coordinator.Matrix) (*answer, error)) {
 	summary := command.Flags().String("summary", "", "use the matrix in this `FILE`, which scan or merge wrote, and read no table")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := j.resolve(command, args); err != nil {
@@ -151,68 +148,5 @@ func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string)
 	if err != nil {
 		return err
 	}
-	return o.show(command, outcome)
-}
-
-// execute runs a command that reads tables, on one machine or as a cluster's coordinator.
-func execute(ctx context.Context, command string, job coordinator.Job) *proto.Outcome {
-	do := map[string]func(context.Context, coordinator.Job) (*proto.Outcome, error){
-		"fit": fit, "explain": explain, "scan": scan, "select": choose, "pca": pca, "aggregate": aggregate, "predict": predict,
-	}[command]
-	if do == nil {
-		return &proto.Outcome{Error: fmt.Appendf(nil, "this coordinator has no command %.40q", command)}
-	}
-	outcome, err := do(ctx, job)
-	if _, usage := errors.AsType[coordinator.UsageError](err); err != nil {
-		return &proto.Outcome{Error: []byte(err.Error()), Usage: usage}
-	}
-	return outcome
-}
-
-func newOutcome(warnings []string) *proto.Outcome {
-	outcome := &proto.Outcome{Outputs: map[string][]byte{}}
-	for _, warning := range warnings {
-		outcome.Warnings = append(outcome.Warnings, []byte(warning))
-	}
-	return outcome
-}
-
-// render writes a result in every format, since whoever waits for it may want any.
-func render[R any](result R, warnings []string, write func(io.Writer, report.Format, R) error) (*proto.Outcome, error) {
-	outcome := newOutcome(warnings)
-	for _, format := range report.Formats {
-		var b bytes.Buffer
-		if err := write(&b, format, result); err != nil {
-			return nil, err
-		}
-		outcome.Outputs[string(format)] = b.Bytes()
-	}
-	return outcome, nil
-}
-
-func (o *outputFlags) show(command *cobra.Command, outcome *proto.Outcome) (err error) {
-	switch matrix := outcome.Outputs[matrixOutput]; {
-	case outcome.Usage:
-		return usagef("%s", outcome.Error)
-	case outcome.Error != nil:
-		return errors.New(string(outcome.Error))
-	case matrix != nil && o.out == "":
-		return usagef("the job is a scan, so say where its matrix goes with --out")
-	case matrix == nil && outcome.Rows == nil && o.out != "":
-		return usagef("the job is not a scan or a prediction, so it has nothing for --out")
-	case matrix != nil:
-		if err = atomicwriter.WriteFile(o.out, matrix, 0o644); err != nil {
-			return fmt.Errorf("--out %s: %w", o.out, err)
-		}
-	}
-	unsaved := o.saveModel(outcome) // First, since a closed pipe ends the process.
-	_, err = command.OutOrStdout().Write(outcome.Outputs[string(o.format)])
-	warn(command, outcome)
-	return errors.Join(unsaved, err)
-}
-
-func warn(command *cobra.Command, outcome *proto.Outcome) {
-	for _, warning := range outcome.Warnings {
-		say(command.ErrOrStderr(), "warning", string(warning))
-	}
+	return o.show(command, &answer{Outcome: outcome})
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
-	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -25,19 +24,19 @@ loading is positive.`,
 	j.addFormat(command.Flags())
 	command.Flags().IntVar(&j.job.Rank, "rank", 0, "keep the first `K` components (default: all)")
 	command.Flags().BoolVar(&j.job.Scale, "scale", false, "divide each column by its standard deviation")
-	j.runOrRecall(command, func(_ context.Context, matrix *coordinator.Matrix) (*proto.Outcome, error) {
+	j.runOrRecall(command, func(_ context.Context, matrix *coordinator.Matrix) (*answer, error) {
 		return analysed(matrix.PCA(j.job))
 	})
 	return command
 }
 
-func pca(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+func pca(ctx context.Context, job coordinator.Job) (*answer, error) {
 	return analysed(coordinator.PCA(ctx, job))
 }
 
-func analysed(result *coordinator.Components, err error) (*proto.Outcome, error) {
+func analysed(result *coordinator.Components, err error) (*answer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return render(result, result.Warnings, report.PCA)
+	return render(result, result.Warnings, report.PCA), nil
 }

@@ -111,7 +111,7 @@ func (j *jobFlags) predictHere(command *cobra.Command) error {
 	if j.job.Survey = j.out == ""; j.out != "" {
 		j.job.Progress, hide = showProgress(command.ErrOrStderr())
 	}
-	var outcome *proto.Outcome
+	var outcome *answer
 	err := j.writeRows(command.OutOrStdout(), func(open opener) (err error) {
 		j.job.Output = open
 		outcome, err = predict(command.Context(), j.job)
@@ -123,7 +123,7 @@ func (j *jobFlags) predictHere(command *cobra.Command) error {
 	return err
 }
 
-func predict(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+func predict(ctx context.Context, job coordinator.Job) (*answer, error) {
 	result, err := coordinator.Predict(ctx, job)
 	if err != nil {
 		return nil, err

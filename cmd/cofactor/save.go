@@ -12,7 +12,6 @@ import (
 
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/coordinator/modelfile"
-	"github.com/cofactor/cofactor/proto"
 )
 
 // modelOutput stands in an outcome where a format would.
@@ -57,7 +56,7 @@ func (o *outputFlags) checkSave() error {
 }
 
 // attachModel adds a fit's model to its outcome. The fit stands even if that cannot be done.
-func attachModel(outcome *proto.Outcome, result *coordinator.Result) {
+func attachModel(outcome *answer, result *coordinator.Result) {
 	var text []byte
 	model, err := result.Save()
 	if err == nil {
@@ -70,7 +69,7 @@ func attachModel(outcome *proto.Outcome, result *coordinator.Result) {
 	outcome.Outputs[modelOutput] = text
 }
 
-func (o *outputFlags) saveModel(outcome *proto.Outcome) error {
+func (o *outputFlags) saveModel(outcome *answer) error {
 	model := outcome.Outputs[modelOutput]
 	if o.save == "" {
 		return nil

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
-	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/report"
 )
 
@@ -56,7 +55,7 @@ func checkOut(path string) error {
 	return err
 }
 
-func scan(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+func scan(ctx context.Context, job coordinator.Job) (*answer, error) {
 	matrix, err := coordinator.Scan(ctx, job)
 	if err != nil {
 		return nil, err
@@ -64,11 +63,9 @@ func scan(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
 	return saved(matrix)
 }
 
-func saved(matrix *coordinator.Matrix) (outcome *proto.Outcome, err error) {
+func saved(matrix *coordinator.Matrix) (outcome *answer, err error) {
 	if outcome = newOutcome(nil); matrix.Census != nil {
-		if outcome, err = render(*matrix.Census, matrix.Warnings, report.Census); err != nil {
-			return nil, err
-		}
+		outcome = render(*matrix.Census, matrix.Warnings, report.Census)
 	}
 	outcome.Outputs[matrixOutput], err = matrix.Encode()
 	return outcome, err

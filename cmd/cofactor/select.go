@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
-	"github.com/cofactor/cofactor/proto"
 )
 
 func selectCommand() *cobra.Command {
@@ -29,12 +28,12 @@ term at a time, as R's step does, and suit more than about 40 terms.`,
 	command.Flags().Var(choice(&j.job.Criterion, "bic", "aic", "cv"), "criterion", "how to score a model; cv is its error on held-out rows")
 	command.Flags().Int64Var(&j.job.Seed, "seed", 0, "deal the rows to cv's folds by this `NUMBER`")
 	j.addWeights(command.Flags())
-	j.runOrRecall(command, func(ctx context.Context, matrix *coordinator.Matrix) (*proto.Outcome, error) {
+	j.runOrRecall(command, func(ctx context.Context, matrix *coordinator.Matrix) (*answer, error) {
 		return fitted(matrix.Select(ctx, j.job))
 	})
 	return command
 }
 
-func choose(ctx context.Context, job coordinator.Job) (*proto.Outcome, error) {
+func choose(ctx context.Context, job coordinator.Job) (*answer, error) {
 	return fitted(coordinator.Select(ctx, job))
 }

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/moby/sys/atomicwriter"
+	"github.com/spf13/cobra"
+
+	"github.com/cofactor/cofactor/coordinator"
+	"github.com/cofactor/cofactor/proto"
+	"github.com/cofactor/cofactor/report"
+)
+
+// jobCommands are those that read tables, on one machine or as a cluster's coordinator.
+var jobCommands = map[string]func(context.Context, coordinator.Job) (*answer, error){
+	"fit": fit, "explain": explain, "scan": scan, "select": choose, "pca": pca, "aggregate": aggregate, "predict": predict,
+}
+
+// An answer is an outcome whose result may not have been written yet, since it can be large.
+type answer struct {
+	*proto.Outcome
+	write func(io.Writer, report.Format) error
+}
+
+func newOutcome(warnings []string) *answer {
+	outcome := &proto.Outcome{Outputs: map[string][]byte{}}
+	for _, warning := range warnings {
+		outcome.Warnings = append(outcome.Warnings, []byte(warning))
+	}
+	return &answer{Outcome: outcome}
+}
+
+func render[R any](result R, warnings []string, write func(io.Writer, report.Format, R) error) *answer {
+	a := newOutcome(warnings)
+	a.write = func(w io.Writer, format report.Format) error { return write(w, format, result) }
+	return a
+}
+
+// in returns the result in a format.
+func (a *answer) in(format report.Format) ([]byte, error) {
+	if a.write == nil {
+		return a.Outputs[string(format)], nil
+	}
+	var b bytes.Buffer
+	err := a.write(&b, format)
+	return b.Bytes(), err
+}
+
+// execute runs a job for a cluster. It writes the result in every format, since whoever waits for it may want any.
+func execute(ctx context.Context, command string, job coordinator.Job) *proto.Outcome {
+	if jobCommands[command] == nil {
+		return &proto.Outcome{Error: fmt.Appendf(nil, "this coordinator has no command %.40q", command)}
+	}
+	a, err := jobCommands[command](ctx, job)
+	for _, format := range report.Formats {
+		if err == nil {
+			a.Outputs[string(format)], err = a.in(format)
+		}
+	}
+	if _, usage := errors.AsType[coordinator.UsageError](err); err != nil {
+		return &proto.Outcome{Error: []byte(err.Error()), Usage: usage}
+	}
+	return a.Outcome
+}
+
+func (o *outputFlags) show(command *cobra.Command, outcome *answer) (err error) {
+	switch matrix := outcome.Outputs[matrixOutput]; {
+	case outcome.Usage:
+		return usagef("%s", outcome.Error)
+	case outcome.Error != nil:
+		return errors.New(string(outcome.Error))
+	case matrix != nil && o.out == "":
+		return usagef("the job is a scan, so say where its matrix goes with --out")
+	case matrix == nil && outcome.Rows == nil && o.out != "":
+		return usagef("the job is not a scan or a prediction, so it has nothing for --out")
+	case matrix != nil:
+		if err = atomicwriter.WriteFile(o.out, matrix, 0o644); err != nil {
+			return fmt.Errorf("--out %s: %w", o.out, err)
+		}
+	}
+	unsaved := o.saveModel(outcome) // First, since a closed pipe ends the process.
+	text, err := outcome.in(o.format)
+	if err == nil {
+		_, err = command.OutOrStdout().Write(text)
+	}
+	warn(command, outcome)
+	return errors.Join(unsaved, err)
+}
+
+func warn(command *cobra.Command, outcome *answer) {
+	for _, warning := range outcome.Warnings {
+		say(command.ErrOrStderr(), "warning", string(warning))
+	}
+}
