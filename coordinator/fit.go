@@ -59,6 +59,9 @@ func solve[R any](ctx context.Context, job Job, check func(*plan) error, answer 
 func (r *run) infer(ctx context.Context, t *total) (*Result, error) {
 	result, err := t.fit(ctx, r.Job)
 	if err == nil && r.robust() {
+		if slices.ContainsFunc(result.Fits(), func(f *Fitted) bool { return f.Descent != nil && !f.Descent.Converged }) {
+			return nil, errors.New("AdaGrad did not converge, so there are no residuals to make robust errors from; use --solver direct")
+		}
 		err = r.sandwich(ctx, t, result.Fits())
 	}
 	if err == nil && t.held != nil {

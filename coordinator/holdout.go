@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,7 +29,9 @@ func (r *run) test(ctx context.Context, t *total, result *Result) error {
 	q.join, q.formula, q.lookups = t.held, &query.Formula{Terms: []*query.Term{residual, t.formula.Label}}, s.lookups
 	held, err := r.settle(ctx, q)
 	if err != nil {
-		return err
+		// If some term is at fault, a plain pass can name it and its row.
+		_, named := r.measure(ctx, request{join: t.held, sums: sums{formula: t.formula, weights: t.weights}})
+		return cmp.Or(named, err)
 	}
 	// A census is of each table's rows, so it cannot say how many joined ones were lost.
 	all, err := r.measure(ctx, request{join: t.held, precise: held.Precise})

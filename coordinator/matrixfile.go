@@ -57,6 +57,11 @@ func ReadMatrix(name string) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
+	return DecodeMatrix(name, file)
+}
+
+// DecodeMatrix undoes Encode.
+func DecodeMatrix(name string, file []byte) (*Matrix, error) {
 	rest := bytes.TrimPrefix(file, []byte(matrixMagic))
 	damaged := fmt.Errorf("%s is damaged or cut short; scan it again", name)
 	if len(rest) < 4+sha256.Size {

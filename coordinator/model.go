@@ -101,6 +101,12 @@ func (f *Fitted) descend(ctx context.Context, solver string, label design.Column
 		f.Descent.Converged = f.Descent.Converged && !(math.Abs(off) > 1e-5*(math.Abs(c.Estimate)+c.StdError))
 		c.Estimate = f.Descent.Estimates[j]
 	}
+	if nan := math.NaN(); !f.Descent.Converged { // These are of the direct estimates.
+		f.Sigma, f.RSquared, f.AdjustedRSquared, f.F, f.FPValue = nan, nan, nan, nan, nan
+		for _, c := range estimated {
+			c.StdError, c.Statistic, c.PValue, c.Lower, c.Upper = nan, nan, nan, nan, nan
+		}
+	}
 	return nil
 }
 

@@ -63,15 +63,20 @@ func (r *run) sandwich(ctx context.Context, t *total, fits []*Fitted) error {
 	return err
 }
 
-// weighTilt has a join's rows visited if that costs less than a long tilt's moments, and refuses if neither will do.
+// weighTilt has a join's rows visited if that costs less than a tilt's many moments, and refuses if neither will do.
 func (t *total) weighTilt(q *request) error {
-	const long, few, walkable = 64, 16, 1e10
-	read := 0.0
+	const many, few, walkable = 2000, 16, 1e10
+	read, monomials := 0.0, 1
+	for _, term := range q.formula.Terms {
+		if monomials++; term.Number() != nil {
+			monomials += len(term.Number().Polynomial()) - 1
+		}
+	}
 	for _, n := range t.nodes {
 		read += float64(t.count(n).Read)
 	}
 	switch rows, endless := t.rows().Hi, q.tilt.Tables() == nil && !factorisable(q.tilt); {
-	case rows <= few*read && len(q.tilt.Polynomial()) > long:
+	case rows <= few*read && (endless || len(q.tilt.Polynomial())*monomials*monomials > many):
 		q.strategy = flat
 	case rows > max(few*read, walkable) && endless:
 		return fmt.Errorf("with so many terms across tables, these errors would have to visit each of the join's %.3g rows; "+

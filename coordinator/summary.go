@@ -13,6 +13,7 @@ import (
 	"github.com/cofactor/cofactor/learn/linear"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/query"
+	"github.com/cofactor/cofactor/ring"
 )
 
 // described is a catalog of tables that are not there to be read.
@@ -84,10 +85,10 @@ func (m *Matrix) bind(formula string) (*total, error) {
 	for _, occurrence := range p.join.Tables {
 		p.nodes = append(p.nodes, slices.IndexFunc(p.Nodes, func(n *proto.Node) bool { return !n.Bag && n.Name == occurrence.Name }))
 	}
-	places, counts := map[string]int{}, map[bool]int{}
+	places, originals, counts := map[string]int{}, map[string]*query.Term{}, map[bool]int{}
 	for _, term := range scanned.allTerms() {
 		categorical := len(term.Categories()) > 0
-		places[term.Identity()] = counts[categorical]
+		places[term.Identity()], originals[term.Identity()] = counts[categorical], term
 		counts[categorical]++
 	}
 	p.formula.Terms = slices.DeleteFunc(p.formula.Terms, func(term *query.Term) bool {
@@ -105,5 +106,27 @@ func (m *Matrix) bind(formula string) (*total, error) {
 	if len(p.terms) < len(places) {
 		t.notes = []string{fmt.Sprintf("this fits the rows that the scan kept, which miss no value of %s", saved.Formula)}
 	}
-	return t, t.add(protobuf.CloneOf(saved.Partial))
+	if err := t.add(protobuf.CloneOf(saved.Partial)); err != nil {
+		return nil, err
+	}
+	for i, term := range p.allTerms() {
+		if had := originals[term.Identity()].Categories(); len(had) > 1 {
+			reorder(t.cofactor, p.terms[i].Index, had, term.Categories())
+			originals[term.Identity()] = term
+		}
+	}
+	return t, nil
+}
+
+// reorder respells the levels of an interaction, whose categories are wanted in another order.
+func reorder(c *ring.Cofactor, category int, had, wanted []*query.Factor) {
+	for l, level := range c.Levels {
+		if old := ring.Untuple(level.Value); level.Category == category && len(old) == len(had) {
+			values := make([]string, len(wanted))
+			for k, f := range wanted {
+				values[k] = old[slices.IndexFunc(had, func(g *query.Factor) bool { return g.Identity == f.Identity })]
+			}
+			c.Levels[l].Value = ring.Tuple(values)
+		}
+	}
 }

@@ -57,11 +57,17 @@ func FitCofactor(ctx context.Context, job Job, c *ring.Cofactor, sizes map[strin
 		return nil, errors.New("there are no rows to fit")
 	}
 	return do(ctx, job, func(r *run) (*Result, error) {
-		t, err := r.sum(ctx, nil)
+		q, err := r.prepare(r.From, r.Where, r.ask)
 		if err != nil {
 			return nil, err
 		}
-		t.cofactor = c
+		t := &total{cofactor: c}
+		if t.plan, err = r.plan(*q); err != nil {
+			return nil, err
+		}
+		for range t.Nodes {
+			t.own, t.replicated = append(t.own, &proto.Census{}), append(t.replicated, &proto.Census{})
+		}
 		result, err := t.fit(ctx, job)
 		if err != nil {
 			return nil, err

@@ -62,7 +62,9 @@ func ParseFormula(text string, j *Join) (f *Formula, err error) {
 	}
 	products := p.sum()
 	var absorbed termSet
-	if p.accept("|") {
+	if p.accept("|") && p.typed() == "0" {
+		p.next()
+	} else if p.previous.typed() == "|" {
 		absorbed = p.effects()
 	}
 	p.expectEnd()
@@ -161,7 +163,7 @@ func (p *formulaParser) crossed() termSet {
 		terms = p.distinct(slices.Concat(terms, right, p.interact(terms, right)), nil)
 	}
 	if p.is("/", "%") {
-		p.failSyntax("arithmetic in a formula goes inside I(…), as in I(a/b)")
+		p.failSyntax("arithmetic in a formula goes inside I(…), as in I(a/b); for R's nesting, write a + a:b")
 	}
 	return terms
 }
@@ -230,6 +232,8 @@ func (p *formulaParser) atom() termSet {
 		return p.rest()
 	case p.calls("C", "factor", "as.factor"):
 		return termSet{{p.category()}}
+	case p.typed() == "i" && p.calls("i"):
+		p.previous.failSyntax("for fixest's i(a), write C(a); for arithmetic, write I(…) with a capital")
 	case p.calls("poly"):
 		return p.powers()
 	case p.kind != nameToken:

@@ -39,6 +39,7 @@ func TestFormulas(t *testing.T) {
 		{"r", "~ a + y", "1 a y"},
 		{"r", "y ~ b + A + a + y", "1 b A"},
 		{"r", "y ~ 0 + a", "a"},
+		{"r", "y ~ a | 0", "1 a"},
 		{"r", "y ~ a - 1", "a"},
 		{"r", "y ~ -1 + a + 1", "1 a"},
 		{"r", "y ~ a - a + b + a", "1 b a"},
@@ -69,6 +70,8 @@ func TestFormulaErrors(t *testing.T) {
 	for _, c := range []struct{ from, text, want string }{
 		{"r", "y", "expected ~, as in y ~ a + b"},
 		{"r", "y ~", "expected a term"},
+		{"r", "y ~ i(k)", "for fixest's i(a), write C(a)"},
+		{"r", `y ~ I(g == "p")`, "text goes in single quotes"},
 		{"r", "y ~ a/b", "arithmetic in a formula goes inside I(…)"},
 		{"r", "y ~ log(g)", "g holds text, where a number is needed"},
 		{"r", "y ~ poly(a, 0)", "expected a whole number from 1 to 100"},

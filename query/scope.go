@@ -125,7 +125,11 @@ func (s *scope) failUnknown(name token, word string, within int) {
 	case within < 0 && len(name.parts) == 2 && len(s.find(last, -1, false)) > 0:
 		name.fail("there is no table %s in the join%s", name.parts[0], suggest(name.parts[0], tables))
 	}
-	name.fail("there is no column %s in %s%s", Quote(word), strings.Join(tables, " or "), suggest(word, columns))
+	hint := suggest(word, columns)
+	if strings.HasPrefix(name.typed(), `"`) && len(name.parts) == 1 {
+		hint = " (text goes in single quotes)" + hint
+	}
+	name.fail("there is no column %s in %s%s", Quote(word), strings.Join(tables, " or "), hint)
 }
 
 // resolve returns the columns that hold the value of a name.

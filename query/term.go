@@ -63,19 +63,18 @@ func (t *Term) Number() *Expr {
 	return Combine("*", numbers)
 }
 
-// Identity returns a string that only terms with the same columns, and the same levels, share.
+// Identity returns a string that only terms with the same columns share, whatever the order of their factors.
 func (t *Term) Identity() string {
 	var parts []string
 	for _, f := range t.Categories() {
 		parts = append(parts, f.Identity)
 	}
 	if number := t.Number(); number != nil {
-		var factors []string
 		for _, f := range number.flatten("*") {
-			factors = append(factors, f.Identity())
+			parts = append(parts, f.Identity())
 		}
-		parts = append(parts, slices.Sorted(slices.Values(factors))...)
 	}
+	slices.Sort(parts)
 	return strings.Join(parts, "\x00")
 }
 

@@ -48,7 +48,8 @@ type unmatchedJSON struct {
 	Keys      [][]string `json:"keys"`
 }
 
-func tablesJSON(census coordinator.Census, examples bool) (tables []tableJSON) {
+func tablesJSON(census coordinator.Census, examples bool) []tableJSON {
+	tables := []tableJSON{}
 	for _, t := range census.Tables {
 		table := tableJSON{t.Name, t.Rows, t.Filtered, t.Missing, t.Unmatched, t.Used, number(t.Multiplied), nil}
 		for _, u := range t.Examples {
@@ -65,7 +66,9 @@ func tablesJSON(census coordinator.Census, examples bool) (tables []tableJSON) {
 func comma(n *big.Int) string { return humanize.BigComma(new(big.Int).Set(n)) }
 
 func censusText(b *strings.Builder, census coordinator.Census) {
-	fmt.Fprintf(b, "Join: %s rows\n", comma(census.Rows))
+	if fmt.Fprintf(b, "Join: %s rows\n", comma(census.Rows)); census.Tables == nil {
+		return
+	}
 	rows := [][]string{{"", "Read", "Filtered", "Missing", "Unmatched", "Used", "Multiplied"}}
 	for _, t := range census.Tables {
 		row := []string{t.Name}

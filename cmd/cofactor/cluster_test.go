@@ -22,8 +22,6 @@ import (
 	"github.com/cofactor/cofactor/proto/link"
 )
 
-const shopJob = "../../examples/shop/job.yaml"
-
 func TestAClusterPrintsWhatOneMachineDoes(t *testing.T) {
 	folder := t.TempDir()
 	facts, others := []byte("k,y,x,late,ragged\n"), []byte("k,z\n")

@@ -14,6 +14,7 @@ import (
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/coordinator/client"
 	"github.com/cofactor/cofactor/partition"
+	"github.com/cofactor/cofactor/proto"
 )
 
 // jobFlags are the flags of every command that reads tables.
@@ -65,7 +66,11 @@ func (j *jobFlags) addSolver(flags *pflag.FlagSet) {
 // resolve completes the job from the job file and the arguments.
 func (j *jobFlags) resolve(command *cobra.Command, args []string) (err error) {
 	if j.file != "" {
-		if j.job.Formula, err = readJobFile(j.file, command.Flags()); err != nil {
+		var others *pflag.FlagSet
+		if name := command.Name(); name == "explain" || name == "predict" { // How a model is fitted changes neither.
+			others = fitCommand().Flags()
+		}
+		if j.job.Formula, err = readJobFile(j.file, command.Flags(), others); err != nil {
 			return err
 		}
 	}
@@ -106,13 +111,24 @@ func (j *jobFlags) run(command *cobra.Command) error {
 			_, err := fmt.Fprintln(command.OutOrStdout(), id)
 			return err
 		}
-		if err = j.await(command, c, id); errors.Is(context.Cause(ctx), errInterrupt) {
-			brief, cancel := context.WithTimeout(context.Background(), 400*time.Millisecond)
-			defer cancel()
-			_ = c.Cancel(brief, id) // It may just have ended.
-		}
-		return err
+		defer cancelIfInterrupted(ctx, c, id)
+		return j.await(command, c, id)
 	})
+}
+
+func cancelIfInterrupted(ctx context.Context, c *client.Client, id string) {
+	if errors.Is(context.Cause(ctx), errInterrupt) {
+		brief, cancel := context.WithTimeout(context.Background(), 400*time.Millisecond)
+		defer cancel()
+		_ = c.Cancel(brief, id) // It may just have ended.
+	}
+}
+
+// wait returns the outcome of a job on a cluster, and shows its progress until then.
+func wait(command *cobra.Command, c *client.Client, id string) (*proto.Outcome, error) {
+	progress, hide := showProgress(command.ErrOrStderr())
+	defer hide()
+	return c.Wait(command.Context(), id, progress)
 }
 
 // runOrRecall makes a command run its job, or under --summary call recall with a saved matrix.
@@ -140,9 +156,8 @@ func (j *jobFlags) runOrRecall(command *cobra.Command, recall func(context.Conte
 
 // await shows the outcome of a job on a cluster, once it has one.
 func (o *outputFlags) await(command *cobra.Command, c *client.Client, id string) error {
-	progress, hide := showProgress(command.ErrOrStderr())
-	outcome, err := c.Wait(command.Context(), id, progress)
-	if hide(); err == nil && outcome.Rows != nil {
+	outcome, err := wait(command, c, id)
+	if err == nil && outcome.Rows != nil {
 		err = o.fetchRows(command, c, id, outcome.Rows)
 	}
 	if err != nil {

@@ -18,7 +18,8 @@ import (
 )
 
 // readJobFile sets the flags that the command line left alone, and returns the file's formula.
-func readJobFile(path string, flags *pflag.FlagSet) (formula string, err error) {
+// It passes over the keys that only others has, which may be nil.
+func readJobFile(path string, flags, others *pflag.FlagSet) (formula string, err error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return "", fmt.Errorf("--job: %w", err)
@@ -36,7 +37,9 @@ func readJobFile(path string, flags *pflag.FlagSet) (formula string, err error) 
 	for _, key := range slices.Sorted(maps.Keys(entries)) {
 		entry, flag := entries[key], flags.Lookup(key)
 		values := []*yaml.Node{&entry}
-		if entry.Kind == yaml.SequenceNode && (key == "data" || key == "na") {
+		if flag == nil && others != nil && others.Lookup(key) != nil {
+			continue
+		} else if entry.Kind == yaml.SequenceNode && (key == "data" || key == "na") {
 			values = entry.Content
 		}
 		if key != "formula" && (flag == nil || key == "job" || key == "help") {

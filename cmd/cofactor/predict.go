@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -81,6 +83,8 @@ func (j *jobFlags) checkRowsOut(model string) error {
 		return err
 	} else if taken, err := checkFile("--out", j.out); !taken {
 		return err
+	} else if extension := strings.ToLower(filepath.Ext(j.out)); extension != ".csv" && extension != ".parquet" {
+		return usagef("--out: %s exists and is not named as a table; choose another name", j.out)
 	}
 	// What is not on this machine cannot be written over.
 	files, err := catalog.New(j.job.Sources(), func(string) (*proto.Listing, error) { return &proto.Listing{Found: true}, nil })

@@ -3,19 +3,15 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/cofactor/cofactor/coordinator"
 	"github.com/cofactor/cofactor/coordinator/client"
 	"github.com/cofactor/cofactor/coordinator/maintain"
-	"github.com/cofactor/cofactor/table/segment"
 )
 
 func updateCommand() *cobra.Command {
@@ -68,14 +64,12 @@ removes one row that equals it in each of those columns. It always prints the fi
 
 func (j *jobFlags) update(command *cobra.Command, u *maintain.Update) (*coordinator.Result, error) {
 	ctx, changing := command.Context(), len(u.Inserts)+len(u.Deletes) > 0
-	switch started, _ := segment.Started(u.Folder); {
+	switch {
 	case j.detach:
 		return nil, usagef("a state is on this machine's disk, so update cannot --detach")
 	case strings.TrimSpace(u.Job.Formula) == "":
 		delayCollection()
 		return u.Apply(ctx)
-	case started && changing:
-		return nil, usagef("a formula would start %s again, and lose its earlier changes; give the changes alone", u.Folder)
 	}
 	result, err := u.Start(ctx, func(ctx context.Context, job coordinator.Job) (*coordinator.Matrix, error) {
 		return j.firstScan(ctx, command, job)
@@ -94,9 +88,10 @@ func delayCollection() {
 
 // firstScan scans a job, here or on a cluster.
 func (j *jobFlags) firstScan(ctx context.Context, command *cobra.Command, job coordinator.Job) (matrix *coordinator.Matrix, err error) {
-	progress, hide := showProgress(command.ErrOrStderr())
-	defer hide()
-	if job.Progress = progress; j.cluster.address == "" {
+	if j.cluster.address == "" {
+		progress, hide := showProgress(command.ErrOrStderr())
+		defer hide()
+		job.Progress = progress
 		return coordinator.Scan(ctx, job)
 	}
 	err = j.cluster.connect(command, func(c *client.Client) error {
@@ -104,33 +99,17 @@ func (j *jobFlags) firstScan(ctx context.Context, command *cobra.Command, job co
 		if err != nil {
 			return err
 		}
-		outcome, err := c.Wait(ctx, id, progress)
-		if errors.Is(context.Cause(ctx), errInterrupt) {
-			brief, cancel := context.WithTimeout(context.Background(), 400*time.Millisecond)
-			defer cancel()
-			_ = c.Cancel(brief, id) // It may just have ended.
-		}
+		defer cancelIfInterrupted(ctx, c, id)
+		outcome, err := wait(command, c, id)
 		if err != nil {
 			return err
 		} else if outcome.Error != nil {
 			return errors.New(string(outcome.Error))
 		}
-		matrix, err = decodeMatrix(outcome.Outputs[matrixOutput])
+		matrix, err = coordinator.DecodeMatrix("the cluster's matrix", outcome.Outputs[matrixOutput])
 		return err
 	})
 	return matrix, err
-}
-
-func decodeMatrix(contents []byte) (*coordinator.Matrix, error) {
-	file, err := os.CreateTemp("", "cofactor-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.Remove(file.Name()) //nolint:errcheck // It is in the temporary folder.
-	if _, err := file.Write(contents); errors.Join(err, file.Close()) != nil {
-		return nil, fmt.Errorf("cannot write %s", file.Name())
-	}
-	return coordinator.ReadMatrix(file.Name())
 }
 
 // changes is a flag that takes TABLE=FILE, any number of times.

@@ -131,7 +131,7 @@ func TestUpdateRefuses(t *testing.T) {
 		{[]string{absent, "y ~ x", "--data", data, "--by", "x"}, misused, "robust errors, --by"},
 		{[]string{state, "--insert", "sales=" + shopFolder + "/sales.csv", "--l1-ratio", "1"}, misused, "need --penalty"},
 		{[]string{state, "--where", "units > 1"}, misused, "cannot differ"},
-		{[]string{state, "--job", job, "--insert", "sales=" + data}, misused, "lose its earlier changes"},
+		{[]string{state, "--job", job, "--insert", "sales=" + data}, misused, "already has a state"},
 	} {
 		if status, stdout, stderr := cofactor(t, append([]string{"update"}, c.args...)...); status != c.status || stdout != "" || !strings.Contains(stderr, c.want) {
 			t.Errorf("%q: status %d and %q, want %d and %q", c.args, status, stderr, c.status, c.want)
@@ -148,13 +148,13 @@ func TestUpdateRefuses(t *testing.T) {
 	}
 }
 
-func TestAFormulaStartsAStateAgain(t *testing.T) {
+func TestAFormulaDoesNotReplaceAState(t *testing.T) {
 	state, data := oldState(t), write(t, "t.csv", "y,x\n1,1\n3,2\n2,4\n")
-	_, want, _ := cofactor(t, "fit", "y ~ x", "--data", data)
-	if _, got, stderr := cofactor(t, "update", state, "y ~ x", "--data", data); got != want || !strings.Contains(stderr, "replaces the state") {
-		t.Errorf("got %q and %q, want %q", got, stderr, want)
+	_, want, _ := cofactor(t, "update", state)
+	if status, _, stderr := cofactor(t, "update", state, "y ~ x", "--data", data); status != misused || !strings.Contains(stderr, "already has a state") {
+		t.Errorf("status %d and %q", status, stderr)
 	}
-	if files, _ := os.ReadDir(state); len(files) != 3 {
-		t.Errorf("the state holds %v", files)
+	if _, got, _ := cofactor(t, "update", state); got != want || got == "" {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

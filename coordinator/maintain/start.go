@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -20,11 +21,11 @@ import (
 // A Scanner is [coordinator.Scan], or something that has a cluster do the same.
 type Scanner func(context.Context, coordinator.Job) (*coordinator.Matrix, error)
 
-// Start makes a state of the job in place of any that is there, and returns its
+// Start makes a state of the job, and returns its
 // fit. It does not apply the changes.
 func (u *Update) Start(ctx context.Context, scan Scanner) (*coordinator.Result, error) {
 	job := u.Job
-	replacing, err := segment.Started(u.Folder)
+	err := u.checkVacant()
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +59,9 @@ func (u *Update) Start(ctx context.Context, scan Scanner) (*coordinator.Result, 
 		return nil, err
 	}
 	defer s.folder.Close()
+	if err := u.checkVacant(); err != nil { // Another start may have been quicker.
+		return nil, err
+	}
 	if err = s.fill(ctx, described); errors.Is(err, table.ErrStale) {
 		job.Survey = true
 		if described, err = coordinator.Describe(ctx, job); err == nil {
@@ -68,10 +72,16 @@ func (u *Update) Start(ctx context.Context, scan Scanner) (*coordinator.Result, 
 		return nil, err
 	}
 	s.sums = newSums(s.shape.own(first), s.shape)
-	if err = s.commit(ctx); err == nil && replacing {
-		u.notify("this replaces the state that was in %s", u.Folder)
+	return result, s.commit(ctx)
+}
+
+// checkVacant refuses a folder that has a state, which may be the only record of its changes.
+func (u *Update) checkVacant() error {
+	started, err := segment.Started(u.Folder)
+	if started && err == nil {
+		return coordinator.UsageError{Err: fmt.Errorf("%s already has a state, whose changes a formula would lose; leave the formula out, or to start again delete the folder", u.Folder)}
 	}
-	return result, err
+	return err
 }
 
 // fill gives the state its job, and a copy of the rows.
