@@ -124,7 +124,9 @@ def interactions(b: Bench) -> None:
 def triangle(b: Bench) -> None:
     columns = ["1", GRAPH.label, *GRAPH.numeric]
     sums = ", ".join(f"sum({x} * {y})" for i, x in enumerate(columns) for y in columns[i:])
-    fit, peer = b.compare("triangles of 5M edges", b.plain(GRAPH), "DuckDB, the same sums", b.duckdb(GRAPH, f"SELECT {sums} FROM {GRAPH.join}"))
+    # Left to itself, DuckDB stores every path of two edges, and fills the disk. In the order written it streams them.
+    query = f"SET disabled_optimizers = 'join_order,build_side_probe_side'; SELECT {sums} FROM {GRAPH.join}"
+    fit, peer = b.compare("triangles of 5M edges", b.plain(GRAPH), "DuckDB, the same sums", b.duckdb(GRAPH, query))
     count, label, *numbers = peer[0][:4]
     intercept, *slopes = (c["estimate"] for c in fit["coefficients"])
     require(fit["rows"] != count or not math.isclose(intercept * count + sum(s * x for s, x in zip(slopes, numbers)), label))
