@@ -38,7 +38,8 @@ func (p *plan) arrange() (root *draft) {
 		}
 		return all
 	}
-	parents, cyclic := factorise.JoinTree(relations(inner), slices.Index(inner, root))
+	shallow := p.strategy == factorised && (p.Products != nil || p.tilt != nil)
+	parents, cyclic := factorise.JoinTree(relations(inner), slices.Index(inner, root), shallow)
 	if cyclic != nil {
 		var core []*draft
 		for _, r := range cyclic {
@@ -52,7 +53,7 @@ func (p *plan) arrange() (root *draft) {
 				root = d // A guard must be held.
 			}
 		}
-		parents, _ = factorise.JoinTree(relations(inner), slices.Index(inner, root))
+		parents, _ = factorise.JoinTree(relations(inner), slices.Index(inner, root), shallow)
 	}
 	for r, parent := range parents {
 		if parent >= 0 {

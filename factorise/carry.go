@@ -6,15 +6,14 @@ import (
 	"github.com/cofactor/cofactor/internal/kernel"
 	"github.com/cofactor/cofactor/internal/keys"
 	"github.com/cofactor/cofactor/internal/memory"
-	"github.com/cofactor/cofactor/proto"
 )
 
 // ErrFanout means that a key has more tuples to carry than its step allows.
 var ErrFanout = errors.New("a key has too many values to carry")
 
-// A carrier brings a child's values to its parent. The child's message is keyed
-// by those values too, and a row of the parent is repeated for each that it has.
-// That enumerates the distinct values under a key, not the rows.
+// A carrier brings a child's values to its parent. If its key does not determine them,
+// the child's message is keyed by those values too, and a row of the parent is repeated for
+// each that it has. That enumerates the distinct values under a key, not the rows.
 type carrier struct {
 	child     int
 	key       []int // Places among the parent's variables.
@@ -24,36 +23,43 @@ type carrier struct {
 	spellings []*keys.Dictionary
 }
 
-// newCarrier returns the step of a parent that has so many variables before it.
-func newCarrier[T kernel.Real](child *node[T], described *proto.Carry, known int) (*carrier, error) {
+func newCarrier[T kernel.Real](child *node[T]) (*carrier, error) {
+	c := &carrier{child: child.place, key: child.parentKey, keys: child.index, values: child.values, spellings: []*keys.Dictionary{nil}}
+	for _, at := range child.carried {
+		c.spellings = append(c.spellings, child.dictionaries[at])
+	}
+	if c.values != nil {
+		return c, nil
+	}
 	count := child.index.Len()
-	c := &carrier{child: child.place, values: make([][]int64, described.Variables), spellings: make([]*keys.Dictionary, 1+described.Variables)}
-	var joined [][]int64
-	for k, at := range child.parentKey {
-		column := child.index.Column(memory.Make[int64](count)[:0], k, 0, count)
-		if at < known {
-			c.key, joined = append(c.key, at), append(joined, column)
-		} else {
-			c.values[at-known-1], c.spellings[at-known] = column, child.dictionaries[child.key[k]]
-		}
+	for k := range child.key {
+		c.values = append(c.values, child.index.Column(memory.Make[int64](count)[:0], k, 0, count))
 	}
 	var ids []int32
-	c.keys, ids = number(joined, count)
-	if c.tuples, child.given = newRuns(ids, c.keys.Len()), known; described.Fanout > 0 && c.tuples.longest > int(described.Fanout) {
+	c.keys, ids = number(c.values[:len(c.key)], count)
+	c.values, c.tuples = c.values[len(c.key):], newRuns(ids, c.keys.Len())
+	if limit := int(child.carry.Fanout); limit > 0 && c.tuples.longest > limit {
 		return nil, ErrFanout
 	}
 	return c, nil
 }
 
-// checkFanout returns ErrFanout if the node's keys so far already have too many tuples to carry.
-func (n *node[T]) checkFanout() (err error) {
-	known := n.parent.stepStarts()
-	for i, step := range n.parent.Steps {
-		if carry := step.GetCarry(); carry.GetFanout() > 0 && int(carry.Child) == n.place {
-			_, err = newCarrier(n, carry, known[i])
+var errVaries = errors.New("a key has more than one tuple of values")
+
+// determine records the carried values of some rows' keys, which are numbered in the order that they come.
+func (n *node[T]) determine(b *block[T], ids []int32) error {
+	for v, at := range n.carried {
+		values := memory.Extend(n.values[v], n.index.Len())[:len(n.values[v])]
+		for row, id := range ids {
+			if word := b.words[at][row]; int(id) == len(values) {
+				values = append(values, word)
+			} else if values[id] != word {
+				return errVaries
+			}
 		}
+		n.values[v] = values
 	}
-	return err
+	return nil
 }
 
 // number returns an index of the n rows of some columns, and the id of each row.

@@ -52,7 +52,7 @@ func TestBagsMakeAnyJoinAcyclic(t *testing.T) {
 		variables := rapid.IntRange(0, rapid.SampledFrom([]int{4, 6, 14}).Draw(t, "last"))
 		relations := hypergraph(rapid.SliceOfN(rapid.SliceOfNDistinct(variables, 2, 3, rapid.ID), 4, 16).Draw(t, "edges")...)
 		var core []Relation
-		_, cyclic := JoinTree(relations, 0)
+		_, cyclic := JoinTree(relations, 0, false)
 		for _, r := range cyclic {
 			core = append(core, relations[r])
 		}
@@ -65,7 +65,7 @@ func TestBagsMakeAnyJoinAcyclic(t *testing.T) {
 			relations = append(relations, bag.Relation)
 		}
 		for root := range relations {
-			if _, cyclic := JoinTree(relations, root); cyclic != nil {
+			if _, cyclic := JoinTree(relations, root, false); cyclic != nil {
 				t.Fatalf("of %v, %v are still cyclic", relations, cyclic)
 			}
 		}

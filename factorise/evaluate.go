@@ -75,6 +75,8 @@ type evaluation[T kernel.Real] struct {
 	texts  *keys.Dictionary // Every text key of the held tables.
 	// higher is set if views need the numbers.
 	higher bool
+	// ascending is set if nothing need come down: views are all that is wanted, and no held row could be a fault.
+	ascending bool
 	// The name of each group, if each has a cofactor.
 	groups *keys.Dictionary
 	guards sync.Map // Of functions that return *lists, by what they list.
@@ -120,6 +122,7 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.ascending = aggregates != nil && !slices.ContainsFunc(e.nodes[1:], (*node[T]).fallible)
 	var all, roots []*visitor[T]
 	partial, pilots := &proto.Partial{}, make([]float64, len(e.owners))
 	for i, n := range e.nodes {
@@ -128,8 +131,11 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 		if i == 0 && !n.Bag {
 			visit = e.stream
 		}
-		visitors, err := visit(ctx, n, census)
-		if err == nil {
+		var visitors []*visitor[T]
+		if i == 0 || !e.ascending {
+			visitors, err = visit(ctx, n, census)
+		}
+		if err == nil && !e.ascending {
 			err = e.tell(ctx, n, visitors)
 		}
 		if err != nil {
@@ -165,7 +171,6 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 		v.finish(cofactors)
 	}
 	for _, v := range roots {
-		v.multiplier.flush()
 		partial.Totals = append(partial.Totals, v.totals(aggregates)...)
 	}
 	moments.finish(partial, roots)
@@ -217,7 +222,7 @@ func (e *evaluation[T]) stream(ctx context.Context, n *node[T], _ census) ([]*vi
 		}
 		v.census.own.Joinable = v.census.own.Used
 		AddCensus(v.census.own, &l.sieve.census)
-		return v.checkLevels()
+		return v.close()
 	})
 }
 
@@ -249,7 +254,7 @@ func (e *evaluation[T]) revisit(ctx context.Context, n *node[T], census census) 
 				markUsed(marks[starts[k]:starts[k+1]], blocks[k], v.used)
 			}
 		}
-		return v.checkLevels()
+		return v.close()
 	})
 }
 

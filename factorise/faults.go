@@ -38,6 +38,11 @@ type LevelsError struct{ Category int }
 
 func (LevelsError) Error() string { return "a category has too many levels" }
 
+// fallible reports whether some row of a held node may have a term that is not finite.
+func (n *node[T]) fallible() bool {
+	return n.computed != nil || slices.ContainsFunc(n.scan.blocks, func(b *block[T]) bool { return b.faulty })
+}
+
 func (v *visitor[T]) fault(b *block[T]) error {
 	n, term, row := v.node, int(b.words[len(b.words)-2][0]), b.words[len(b.words)-1][0]
 	var names []string

@@ -28,7 +28,12 @@ type node[T kernel.Real] struct {
 	arms   []*node[T] // Its children: narrow before wide, and those with categories last.
 	// The edge's key, as places among its own scan's keys and among its parent's.
 	key, parentKey []int
-	// If the parent carries its values, the place there of the variable that numbers its keys; else -1.
+	// If the parent carries its values: the step, and the places of those values here.
+	// They are added to key if it does not determine them, and otherwise held by key.
+	carry   *proto.Carry
+	carried []int
+	values  [][]int64
+	// The place in the parent of the variable that then numbers its keys; else -1.
 	given int
 
 	computed *scan[T]
@@ -85,8 +90,17 @@ func newTree[T kernel.Real](plan *proto.Plan, scans []*scan[T]) []*node[T] {
 		}
 		n.parent = nodes[n.Parent]
 		n.parent.arms = append(n.parent.arms, n)
+		joined := n.parent.Variables
+		for s, known := range n.parent.stepStarts()[:len(n.parent.Steps)] {
+			if carry := n.parent.Steps[s].GetCarry(); carry != nil && int(carry.Child) == i {
+				n.carry, n.given, joined = carry, known, joined[:known]
+				for _, v := range n.parent.Variables[known+1:][:carry.Variables] {
+					n.carried = append(n.carried, slices.Index(n.Variables, v))
+				}
+			}
+		}
 		for k, v := range n.Variables {
-			if at := slices.Index(n.parent.Variables, v); at >= 0 {
+			if at := slices.Index(joined, v); at >= 0 {
 				n.key, n.parentKey = append(n.key, k), append(n.parentKey, at)
 			}
 		}

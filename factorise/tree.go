@@ -17,8 +17,10 @@ type Relation struct {
 // it returns instead the relations that form cycles.
 //
 // Every child costs its parent a look-up a row, so each relation goes under the
-// smallest that can take it, and under the root only as a last resort.
-func JoinTree(relations []Relation, root int) (parents, cyclic []int) {
+// smallest that can take it, and under the root only as a last resort. But where a
+// message is as wide as the product of those under it, the tree should be shallow:
+// then the root is the first resort.
+func JoinTree(relations []Relation, root int, shallow bool) (parents, cyclic []int) {
 	parents = make([]int, len(relations))
 	parents[root] = -1
 	var left []int
@@ -38,7 +40,9 @@ func JoinTree(relations []Relation, root int) (parents, cyclic []int) {
 		best, least := -1, math.Inf(1)
 		for _, parent := range left {
 			cost := relations[parent].Rows
-			if parent == root {
+			if parent == root && shallow {
+				cost = -1
+			} else if parent == root {
 				cost = math.MaxFloat64
 			}
 			for _, ear := range left {

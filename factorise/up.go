@@ -2,6 +2,7 @@ package factorise
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/cofactor/cofactor/internal/kernel"
@@ -16,7 +17,16 @@ func (e *evaluation[T]) up(ctx context.Context, n *node[T]) error {
 		if err := e.up(ctx, n.arms[i]); err != nil {
 			return err
 		}
-		return e.summarise(ctx, n.arms[i])
+		arm := n.arms[i]
+		if arm.carry != nil {
+			arm.values = make([][]int64, len(arm.carried))
+		}
+		err := e.summarise(ctx, arm)
+		if errors.Is(err, errVaries) {
+			arm.key, arm.values, arm.joinable = append(arm.key, arm.carried...), nil, 0
+			return e.summarise(ctx, arm)
+		}
+		return err
 	})
 	if err != nil {
 		return err
@@ -51,7 +61,8 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 	for i := range tallies {
 		tallies[i] = newTally[T](false)
 	}
-	totals := newSums[T](0, len(n.below))
+	totals := newSums[T](cap(n.counts)*bit(n.averaged), len(n.below))
+	totals.Data = totals.Data[:0]
 	var ids []int32
 	var words, profiles []int64
 	multiplier := newMultiplier(n)
@@ -62,6 +73,11 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 		n.joinable += int64(b.total())
 		ids = memory.Resize(ids, b.rows)
 		n.index.Insert(ids, m.keyOf(b, n.key))
+		if n.values != nil {
+			if err := n.determine(b, ids); err != nil {
+				return err
+			}
+		}
 		n.counts = memory.Extend(n.counts, n.index.Len())
 		kernel.AddAt(n.counts, ids, m.w(b))
 		if n.averaged {
@@ -79,8 +95,8 @@ func (e *evaluation[T]) summarise(ctx context.Context, n *node[T]) error {
 	for i, b := range n.scan.blocks {
 		if err := w.widen(ctx, b, add); err != nil {
 			return err
-		} else if i == 7 || i == 63 { // A hope that is plainly in vain should not cost a whole index.
-			if err := n.checkFanout(); err != nil {
+		} else if (i == 7 || i == 63) && n.carry.GetFanout() > 0 { // A hope that is plainly in vain should not cost a whole index.
+			if _, err := newCarrier(n); err != nil {
 				return err
 			}
 		}

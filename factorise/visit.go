@@ -53,7 +53,7 @@ func (e *evaluation[T]) newVisitor(n *node[T], dictionaries []*keys.Dictionary) 
 		v.gram = kernel.NewGram[T](1+own, 1+own+n.above)
 	}
 	for _, arm := range n.arms {
-		v.down = append(v.down, e.newLedger(arm.index.Len(), 1+arm.above))
+		v.down = append(v.down, e.newLedger(arm.index.Len()*bit(!e.ascending), 1+arm.above))
 	}
 	return v, nil
 }
@@ -94,7 +94,9 @@ func (v *visitor[T]) visit(b *block[T]) error {
 	if v.multiplier != nil {
 		v.multiplier.add(b, v.links, nil)
 	}
-	if v.grouper != nil {
+	if v.ascending {
+		return nil
+	} else if v.grouper != nil {
 		return v.grouper.divide(v, b)
 	}
 	return v.sum(b, v.node.heard, nil)
@@ -142,4 +144,12 @@ func (v *visitor[T]) sumLevels(b *block[T], groups []int64, w []T) error {
 		return v.checkLevels()
 	}
 	return nil
+}
+
+// close ends the visits.
+func (v *visitor[T]) close() error {
+	if v.multiplier != nil {
+		v.multiplier.flush()
+	}
+	return v.checkLevels()
 }
