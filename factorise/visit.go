@@ -75,7 +75,7 @@ func (v *visitor[T]) take(ctx context.Context, b *block[T]) error {
 		return err
 	})
 	v.census.own.Widened = w.made
-	if !slices.IsSorted(v.used) {
+	if w.places != nil && !slices.IsSorted(v.used) {
 		slices.Sort(v.used)
 		v.used = slices.Compact(v.used)
 	}

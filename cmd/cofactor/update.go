@@ -34,6 +34,7 @@ removes one row that equals it in each of those columns. It always prints the fi
 	command.Flags().Var((*changes)(&u.Deletes), "delete", "take the rows of a file out of a table, after any inserts; repeat the flag for more")
 	j.addWeights(command.Flags())
 	j.addSolver(command.Flags())
+	j.addSave(command.Flags())
 	// These are taken only so that their refusal can say why.
 	command.Flags().StringVar(&j.job.Vcov, "vcov", "", "")
 	command.Flags().StringVar(&j.job.By, "by", "", "")

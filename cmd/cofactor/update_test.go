@@ -158,3 +158,13 @@ func TestAFormulaDoesNotReplaceAState(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAStateSavesItsModel(t *testing.T) {
+	folder := t.TempDir()
+	state, model := filepath.Join(folder, "state"), filepath.Join(folder, "m.json")
+	succeed(t, "update", state, "y ~ x", "--data", write(t, "t.csv", "y,x\n1,1\n3,2\n"))
+	succeed(t, "update", state, "--insert", "t="+write(t, "t.csv", "y,x\n2,3\n"), "--save", model)
+	if got, _ := succeed(t, "predict", model, "--data", write(t, "t.csv", "x\n4\n")); got != "prediction\n3\n" {
+		t.Errorf("got %q", got)
+	}
+}

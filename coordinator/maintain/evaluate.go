@@ -160,7 +160,7 @@ func (s *state) job(rows []*proto.Source) coordinator.Job {
 		}
 	}
 	job := coordinator.Job{
-		Formula: s.Formula, From: s.From, Where: s.Where, Catalog: tables, Precise: true, Partition: partition.Split,
+		Formula: s.Formula, From: s.From, Where: s.Where, NA: s.Na, Catalog: tables, Precise: true, Partition: partition.Split,
 		Threads: s.settings.Threads, Memory: s.settings.Memory, Options: s.settings.Options,
 	}
 	job.Weights = s.Weights
