@@ -62,7 +62,8 @@ func (v *visitor[T]) newLeveller(sample *block[T]) *leveller[T] {
 	for _, c := range n.helpers {
 		l.bundles = append(l.bundles, &bundle[T]{members: []int{c}, sums: v.newLedger(0, 1)})
 	}
-	room := min(1<<24, v.Memory/256/int64(v.Threads*max(1, len(profiles)*(len(profiles)-1)/2)))
+	// What all the crossings may list must fit in a message.
+	room := min(1<<24, v.Memory/256) / int64(v.Threads*max(1, len(profiles)*(len(profiles)-1)/2))
 	for b, second := range profiles {
 		for a, first := range profiles[:b] {
 			if scored[a] || scored[b] {

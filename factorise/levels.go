@@ -174,7 +174,7 @@ const cachedPairs = 1 << 17
 func newCrossing[T kernel.Real](a, b int, first, second *profiles[T], grouped bool, room int) *crossing[T] {
 	c := &crossing[T]{a: a, b: b, first: first, second: second, room: room, byProfiles: newTally[T](grouped), halfway: newTally[T](grouped), byLevels: newTally[T](grouped)}
 	if c.own() {
-		c.byProfiles.pairs = keys.NewIndex(2+bit(grouped), room/32)
+		c.byProfiles.pairs = keys.NewIndex(2+bit(grouped), room/8)
 	}
 	return c
 }

@@ -113,10 +113,11 @@ func (c *Cofactor) add(other *Cofactor) {
 			sums[j] = sums[j].Add(x.Add(shift[j].Mul(level.Sums[0])))
 		}
 	}
+	c.ReservePairs(len(other.pairs.sums))
 	for p, x := range other.Pairs() {
 		c.AddPair(places[p[0]], places[p[1]], x)
 	}
-	c.pairs.tidy()
+	c.pairs.tidy(len(other.pairs.sums))
 	c.Precise = c.Precise && other.Precise
 }
 

@@ -57,9 +57,13 @@ func (c *Cofactor) Pair(a, b int) dd.Float {
 	return c.pairs.sums[id[0]]
 }
 
-// tidy keeps a list that is added to again and again within a few times its distinct entries.
-func (p *pairs) tidy() {
-	if p.index == nil || len(p.sums) > 4*p.index.Len() {
+// tidy keeps a list that is added to again and again within a few times the
+// larger of its distinct entries and the number just added.
+func (p *pairs) tidy(added int) {
+	if p.index != nil {
+		added = max(added, p.index.Len())
+	}
+	if len(p.sums) > 8*added {
 		p.compact()
 	}
 }
