@@ -18,8 +18,12 @@ import (
 // its By. It returns them as an inline table, in the order of the groups.
 func Aggregate(ctx context.Context, job Job) (*proto.Source, error) {
 	return do(ctx, job, func(r *run) (*proto.Source, error) {
-		return r.aggregate(ctx, &query.Subquery{Select: r.Formula, From: r.From, Where: r.Where, By: r.By}, true)
+		return r.aggregate(ctx, r.selection(), true)
 	})
+}
+
+func (j Job) selection() *query.Subquery {
+	return &query.Subquery{Select: j.Formula, From: j.From, Where: j.Where, By: j.By}
 }
 
 func (r *run) aggregate(ctx context.Context, q *query.Subquery, keyed bool) (*proto.Source, error) {

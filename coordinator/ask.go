@@ -11,15 +11,18 @@ import (
 // folds is how many parts cross-validation holds out in turn.
 const folds = 10
 
-// Check finds the faults in a job that show without summing its tables. If its
-// Formula is not one, they are only those of its join.
-func Check(ctx context.Context, job Job) error {
+// Check finds the faults in a command's job that show without summing its tables.
+func Check(ctx context.Context, command string, job Job) error {
 	job.Survey, job.Shards, job.Penalty, job.Criterion = false, 0, "", ""
 	_, err := do(ctx, job, func(r *run) (*request, error) {
-		if r.dry = true; strings.Contains(r.Formula, "~") {
-			return r.prepare(r.From, r.Where, r.ask)
+		switch r.dry = true; command {
+		case "aggregate":
+			_, err := r.aggregate(ctx, r.selection(), true)
+			return nil, err
+		case "predict":
+			return r.prepare(r.From, r.Where, func(*query.Join) (*request, error) { return &request{}, nil })
 		}
-		return r.prepare(r.From, r.Where, func(*query.Join) (*request, error) { return &request{}, nil })
+		return r.prepare(r.From, r.Where, r.ask)
 	})
 	return err
 }

@@ -27,7 +27,6 @@ import (
 	"github.com/cofactor/cofactor/internal/parallel"
 	"github.com/cofactor/cofactor/proto"
 	"github.com/cofactor/cofactor/query"
-	"github.com/cofactor/cofactor/ring"
 	"github.com/cofactor/cofactor/table"
 )
 
@@ -123,58 +122,42 @@ func (e *evaluation[T]) run(ctx context.Context) (*proto.Partial, error) {
 		return nil, err
 	}
 	e.ascending = aggregates != nil && !slices.ContainsFunc(e.nodes[1:], (*node[T]).fallible)
-	var all, roots []*visitor[T]
-	partial, pilots := &proto.Partial{}, make([]float64, len(e.owners))
+	partial := &proto.Partial{}
+	visitors, err := e.descend(ctx, partial)
+	if err != nil {
+		return nil, err
+	}
+	e.finish(moments, slices.Concat(visitors...))
+	for _, v := range visitors[0] {
+		partial.Totals = append(partial.Totals, v.totals(aggregates)...)
+	}
+	moments.finish(partial, visitors[0])
+	return partial, nil
+}
+
+// descend visits each node in turn, adds its census to a partial, and returns the visitors of each.
+func (e *evaluation[T]) descend(ctx context.Context, partial *proto.Partial) (visitors [][]*visitor[T], err error) {
+	visitors = make([][]*visitor[T], len(e.nodes))
 	for i, n := range e.nodes {
-		census, visit := newCensus(), e.revisit
-		census.own.Joinable = n.joinable
-		if i == 0 && !n.Bag {
-			visit = e.stream
-		}
-		var visitors []*visitor[T]
-		if i == 0 || !e.ascending {
-			visitors, err = visit(ctx, n, census)
+		census := newCensus()
+		if census.own.Joinable = n.joinable; i == 0 && !n.Bag {
+			visitors[i], err = e.stream(ctx, n)
+		} else if i == 0 || !e.ascending {
+			visitors[i], err = e.revisit(ctx, n, census)
 		}
 		if err == nil && !e.ascending {
-			err = e.tell(ctx, n, visitors)
+			err = e.tell(ctx, n, visitors[i])
 		}
 		if err != nil {
 			return nil, err
 		}
 		census.add(n.scan.census)
-		for _, v := range visitors {
+		for _, v := range visitors[i] {
 			census.add(v.census)
-		}
-		for j, pilot := range slices.Concat(n.scan.pilots, n.Computed.GetPilots()) {
-			pilots[n.Numbers[j]] = pilot
-		}
-		if all = append(all, visitors...); i == 0 {
-			roots = visitors
 		}
 		partial.Own, partial.Replicated = append(partial.Own, census.own), append(partial.Replicated, census.replicated)
 	}
-	moments.start(pilots)
-	cofactors := []*ring.Cofactor{moments.whole}
-	if e.grouped() {
-		cofactors = nil
-		for g := range e.groups.Len() {
-			cofactors = append(cofactors, moments.group(string(e.groups.At(g))))
-		}
-	} else {
-		pairs := 0
-		for _, v := range all {
-			pairs += v.pairs()
-		}
-		moments.whole.ReservePairs(pairs)
-	}
-	for _, v := range all {
-		v.finish(cofactors)
-	}
-	for _, v := range roots {
-		partial.Totals = append(partial.Totals, v.totals(aggregates)...)
-	}
-	moments.finish(partial, roots)
-	return partial, nil
+	return visitors, nil
 }
 
 // ascend does all that comes before the root.
@@ -200,7 +183,7 @@ func (e *evaluation[T]) lanes(n *node[T], rows float64) int {
 }
 
 // stream visits the root's rows as they are read.
-func (e *evaluation[T]) stream(ctx context.Context, n *node[T], _ census) ([]*visitor[T], error) {
+func (e *evaluation[T]) stream(ctx context.Context, n *node[T]) ([]*visitor[T], error) {
 	part := n.scan.parts[0]
 	visitors := make([]*visitor[T], e.lanes(n, part.Rows))
 	lanes := make([]*lane[T], len(visitors))

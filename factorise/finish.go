@@ -11,6 +11,32 @@ import (
 	"github.com/cofactor/cofactor/table"
 )
 
+// finish starts the moments' cofactors, and adds what the visitors summed.
+func (e *evaluation[T]) finish(moments *moments[T], visitors []*visitor[T]) {
+	pilots := make([]float64, len(e.owners))
+	for _, n := range e.nodes {
+		for j, pilot := range slices.Concat(n.scan.pilots, n.Computed.GetPilots()) {
+			pilots[n.Numbers[j]] = pilot
+		}
+	}
+	moments.start(pilots)
+	var cofactors []*ring.Cofactor
+	for g := range e.groups.Len() {
+		cofactors = append(cofactors, moments.group(string(e.groups.At(g))))
+	}
+	if !e.grouped() {
+		pairs := 0
+		for _, v := range visitors {
+			pairs += v.pairs()
+		}
+		moments.whole.ReservePairs(pairs)
+		cofactors = append(cofactors, moments.whole)
+	}
+	for _, v := range visitors {
+		v.finish(cofactors)
+	}
+}
+
 // finish adds the visitor's part to the cofactor of each group, or to the one.
 // Every node must have been visited.
 func (v *visitor[T]) finish(cofactors []*ring.Cofactor) {

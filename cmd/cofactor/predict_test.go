@@ -268,3 +268,13 @@ func TestAModelAsSQL(t *testing.T) {
 		t.Errorf("got\n%swant\n%s", stdout, want)
 	}
 }
+
+// The file was saved in format 1, and its checksum must hold in every later version.
+func TestAnAlteredModelIsRefused(t *testing.T) {
+	text := contents(t, "testdata/shop-1.json")
+	succeed(t, "predict", write(t, "m.json", strings.NewReplacer("\n", "", "\t", "").Replace(text)), "--sql")
+	altered := write(t, "m.json", strings.Replace(text, `"constant": `, `"constant": 1`, 1))
+	if status, _, stderr := cofactor(t, "predict", altered, "--sql"); status != failed || !strings.Contains(stderr, "checksum is wrong") {
+		t.Errorf("status %d and %q", status, stderr)
+	}
+}

@@ -60,7 +60,7 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 	}
 	// A slip in the job should show at once, and not after a long upload.
 	if job.Catalog = files; !slices.ContainsFunc(needed, elsewhere) {
-		if err := coordinator.Check(ctx, job); err != nil {
+		if err := coordinator.Check(ctx, command, job); err != nil {
 			return "", err
 		}
 	}

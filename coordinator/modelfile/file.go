@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 )
@@ -22,7 +23,15 @@ type stamp struct {
 
 type file struct {
 	stamp
+	Checksum string `json:"checksum,omitempty"`
 	*Model
+}
+
+// checksum is of what the model holds, so it outlasts any reformatting of the file.
+func (m *Model) checksum() string {
+	hash := crc32.NewIEEE()
+	_ = json.NewEncoder(hash).Encode(m) // Whatever cannot be encoded is found when the file is.
+	return fmt.Sprintf("%08x", hash.Sum32())
 }
 
 // Encode returns the model as the contents of a file.
@@ -31,7 +40,7 @@ func (m *Model) Encode() ([]byte, error) {
 	encoder := json.NewEncoder(&b)
 	encoder.SetIndent("", "\t")
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(file{stamp{format, version}, m})
+	err := encoder.Encode(file{stamp{format, version}, m.checksum(), m})
 	return b.Bytes(), err
 }
 
@@ -90,7 +99,8 @@ func Decode(name string, text []byte) (*Model, error) {
 	}
 	m, decoder := &Model{}, json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	err := decoder.Decode(&file{Model: m})
+	f := &file{Model: m}
+	err := decoder.Decode(f)
 	switch {
 	case m.Kind != "" && m.Kind != Linear:
 		return nil, fmt.Errorf("%s is a model of kind %.40q, which this cofactor does not know; upgrade it", name, m.Kind)
@@ -99,6 +109,8 @@ func Decode(name string, text []byte) (*Model, error) {
 		err = errors.New("it needs a version and a kind")
 	case len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0:
 		err = errors.New("something follows the model")
+	case f.Checksum != "" && f.Checksum != m.checksum():
+		err = errors.New("its checksum is wrong; if you edited it, take that line out")
 	default:
 		err = m.check()
 	}

@@ -68,3 +68,22 @@ func Product(c *ring.Cofactor, a, b Column) dd.Float {
 	}
 	return c.Moment(1+a.Index, 1+b.Index)
 }
+
+// Total returns the sum of the column itself.
+func (a Column) Total(c *ring.Cofactor) dd.Float {
+	return a.Sum(c).Add(dd.From(a.Pilot(c)).Mul(c.Count()))
+}
+
+// Variation returns the sum of the products of two columns, about their means if
+// centred is set and otherwise about zero.
+func Variation(c *ring.Cofactor, a, b Column, centred bool) dd.Float {
+	return Recentre(c, a, b, Product(c, a, b), centred)
+}
+
+// Recentre is [Variation], given their [Product].
+func Recentre(c *ring.Cofactor, a, b Column, product dd.Float, centred bool) dd.Float {
+	if centred {
+		return product.Sub(a.Sum(c).Mul(b.Sum(c).Div(c.Count())))
+	}
+	return product.Add(dd.From(a.Pilot(c)).Mul(b.Total(c))).Add(dd.From(b.Pilot(c)).Mul(a.Sum(c)))
+}

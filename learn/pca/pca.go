@@ -11,7 +11,6 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/cofactor/cofactor/learn/design"
-	"github.com/cofactor/cofactor/learn/penalised"
 	"github.com/cofactor/cofactor/ring"
 )
 
@@ -45,7 +44,7 @@ func Fit(c *ring.Cofactor, columns []design.Column, rank int, scale bool) (*Anal
 	}
 	a, roots, spreads := &Analysis{}, make([]float64, p), make([]float64, p)
 	for j, column := range columns {
-		variation, norm := penalised.Product(c, column, column, true).Hi, penalised.Product(c, column, column, false).Hi
+		variation, norm := design.Variation(c, column, column, true).Hi, design.Variation(c, column, column, false).Hi
 		if !(norm < 1e290) {
 			return nil, fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", column.Name)
 		} else if variation > 1e-30*norm { // Less is the rounding of a constant.
@@ -62,7 +61,7 @@ func Fit(c *ring.Cofactor, columns []design.Column, rank int, scale bool) (*Anal
 	for i := range p {
 		for j := i; j < p; j++ {
 			if roots[i] > 0 && roots[j] > 0 {
-				correlations.SetSym(i, j, penalised.Product(c, columns[i], columns[j], true).Hi/roots[i]/roots[j])
+				correlations.SetSym(i, j, design.Variation(c, columns[i], columns[j], true).Hi/roots[i]/roots[j])
 			}
 		}
 	}

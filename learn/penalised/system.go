@@ -41,24 +41,6 @@ const (
 	storingShare = 1e-26
 )
 
-// Product returns the sum of the products of two columns, about their means if
-// centred is set and otherwise about zero.
-func Product(c *ring.Cofactor, a, b design.Column, centred bool) dd.Float {
-	return recentre(c, a, b, design.Product(c, a, b), centred)
-}
-
-// recentre is [Product], given the sum about the pilots.
-func recentre(c *ring.Cofactor, a, b design.Column, sum dd.Float, centred bool) dd.Float {
-	if centred {
-		return sum.Sub(a.Sum(c).Mul(b.Sum(c).Div(c.Count())))
-	}
-	return sum.Add(dd.From(a.Pilot(c)).Mul(total(c, b))).Add(dd.From(b.Pilot(c)).Mul(a.Sum(c)))
-}
-
-func total(c *ring.Cofactor, a design.Column) dd.Float {
-	return a.Sum(c).Add(dd.From(a.Pilot(c)).Mul(c.Count()))
-}
-
 // NewSystem scales each column by its standard deviation over n, unless raw is set.
 func NewSystem(c *ring.Cofactor, r Regression, raw bool) (*System, error) {
 	return newSystem(c, c, r, raw)
@@ -87,7 +69,7 @@ func newSystem(c, whole *ring.Cofactor, r Regression, raw bool) (*System, error)
 		default:
 			square, scale = design.Product(c, a, a), a.Scale(whole)
 		}
-		mean, norm, variation := total(c, a).Div(c.Count()), recentre(c, a, a, square, false).Hi, recentre(c, a, a, square, true).Hi
+		mean, norm, variation := a.Total(c).Div(c.Count()), design.Recentre(c, a, a, square, false).Hi, design.Recentre(c, a, a, square, true).Hi
 		if !(norm+scale < 1e290) {
 			return nil, fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", a.Name)
 		} else if norm < 1e-270 && mean.Hi != 0 {
@@ -98,7 +80,7 @@ func newSystem(c, whole *ring.Cofactor, r Regression, raw bool) (*System, error)
 		} else if raw {
 			variation = norm
 		}
-		own := recentre(c, a, a, square, r.Intercept && !a.Sparse()).Hi / n
+		own := design.Recentre(c, a, a, square, r.Intercept && !a.Sparse()).Hi / n
 		if j == p {
 			s.spread = math.Sqrt(max(0, own))
 		} else if variation > max(summingShare*scale, storingShare*norm) {
@@ -106,7 +88,7 @@ func newSystem(c, whole *ring.Cofactor, r Regression, raw bool) (*System, error)
 			if !raw {
 				unit = math.Sqrt(n / variation)
 			}
-			s.units[j], diagonal[j], s.right[j] = unit, own*unit*unit, Product(c, a, r.Label, r.Intercept).Hi/n*unit
+			s.units[j], diagonal[j], s.right[j] = unit, own*unit*unit, design.Variation(c, a, r.Label, r.Intercept).Hi/n*unit
 			if a.Sparse() {
 				means[j] = s.means[j].Hi * unit
 			}
@@ -142,7 +124,7 @@ func (s *System) entries(yield func([2]int, float64) bool) {
 			continue
 		}
 		for j, b := range s.Columns {
-			if (j > i || b.Sparse()) && !emit(i, j, Product(c, a, b, s.Intercept)) {
+			if (j > i || b.Sparse()) && !emit(i, j, design.Variation(c, a, b, s.Intercept)) {
 				return
 			}
 		}

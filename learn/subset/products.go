@@ -8,7 +8,6 @@ import (
 
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/learn/design"
-	"github.com/cofactor/cofactor/learn/penalised"
 	"github.com/cofactor/cofactor/ring"
 )
 
@@ -25,7 +24,7 @@ func newProducts(c *ring.Cofactor, columns []design.Column, intercept bool) prod
 			if intercept { // It takes up the pilots.
 				p[0][0], row[0], row[1+j] = c.Count(), a.Sum(c), design.Product(c, a, b)
 			} else {
-				row[1+j] = penalised.Product(c, a, b, false)
+				row[1+j] = design.Variation(c, a, b, false)
 			}
 		}
 		p = append(p, row)

@@ -128,7 +128,7 @@ func newSearch(ctx context.Context, p Problem, limit int64) (*search, error) {
 		}
 	}
 	s.all = sums.factor(ctx, columns, len(p.Terms), noise)
-	s.perfect = max(1e-26*sums[len(columns)][len(columns)].Hi, 1e-30*penalised.Product(c, p.Label, p.Label, false).Hi, math.SmallestNonzeroFloat64)
+	s.perfect = max(1e-26*sums[len(columns)][len(columns)].Hi, 1e-30*design.Variation(c, p.Label, p.Label, false).Hi, math.SmallestNonzeroFloat64)
 	if p.Criterion != CV {
 		return s, ctx.Err()
 	}
