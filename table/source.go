@@ -5,6 +5,7 @@ package table
 import (
 	"context"
 	"errors"
+	"io"
 	"math/bits"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -42,6 +43,31 @@ type Reader interface {
 	// Progress returns the share of the split that has been read.
 	Progress() float64
 	Close() error
+}
+
+// Each calls visit with each batch of a split and the further share of the split
+// that it is, until that returns an error or io.EOF.
+func Each(ctx context.Context, source Source, split Split, requests []Request, visit func(vectors []Vector, rows int, share float64) error) (err error) {
+	reader, err := source.Read(split, requests)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if closed := reader.Close(); closed != nil || errors.Is(err, io.EOF) {
+			err = closed
+		}
+	}()
+	for viewer, done := NewViewer(requests), 0.0; ctx.Err() == nil; done = reader.Progress() {
+		batch, err := reader.Next()
+		if err != nil {
+			return err
+		}
+		viewer.View(batch)
+		if err := visit(viewer.Vectors, int(batch.NumRows()), reader.Progress()-done); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
 }
 
 // A Split is part Index of a table cut into Count runs of rows, any of which

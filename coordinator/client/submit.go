@@ -56,7 +56,6 @@ func (c *Client) Submit(ctx context.Context, command string, job coordinator.Job
 		if model, err = job.Model.Encode(); err != nil {
 			return "", err
 		}
-		job.Formula = "" // It is there to be listed, and its label need not exist.
 	}
 	// A slip in the job should show at once, and not after a long upload.
 	if job.Catalog = files; !slices.ContainsFunc(needed, elsewhere) {

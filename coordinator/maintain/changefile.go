@@ -1,11 +1,9 @@
 package maintain
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
@@ -99,7 +97,7 @@ func agree(d *proto.Source, column, stored *proto.Column) error {
 // each gives visit the file's batches, in the table's types.
 func (f *changeFile) each(ctx context.Context, visit func([]table.Vector, int) error) error {
 	converted := make([]table.Vector, len(f.requests))
-	return read(ctx, f.source, table.Whole, f.requests, func(vectors []table.Vector, rows int) (err error) {
+	return table.Each(ctx, f.source, table.Whole, f.requests, func(vectors []table.Vector, rows int, _ float64) (err error) {
 		for c := range vectors {
 			if converted[c], err = f.convert(c, vectors[c]); err != nil {
 				return err
@@ -160,23 +158,4 @@ func (f *changeFile) absent(row int64) error {
 		names = append(names, query.Quote(f.table.Column(c).Name))
 	}
 	return fmt.Errorf("%s: %s has no row left to delete that equals this one in %s", f.source.Locate(table.Whole, row), f.table.Name, strings.Join(names, ", "))
-}
-
-// read gives visit each batch of a split.
-func read(ctx context.Context, source table.Source, split table.Split, requests []table.Request, visit func([]table.Vector, int) error) error {
-	reader, err := source.Read(split, requests)
-	if err != nil {
-		return err
-	}
-	for viewer := table.NewViewer(requests); err == nil; {
-		batch, failure := reader.Next()
-		if err = cmp.Or(failure, ctx.Err()); err == nil {
-			viewer.View(batch)
-			err = visit(viewer.Vectors, int(batch.NumRows()))
-		}
-	}
-	if closed := reader.Close(); closed != nil || errors.Is(err, io.EOF) {
-		return closed
-	}
-	return err
 }

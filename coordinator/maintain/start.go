@@ -21,19 +21,15 @@ import (
 // A Scanner is [coordinator.Scan], or something that has a cluster do the same.
 type Scanner func(context.Context, coordinator.Job) (*coordinator.Matrix, error)
 
-// Start makes a state of the job, and returns its
-// fit. It does not apply the changes.
+// Start makes a state of the job, and returns its fit. It does not apply the changes.
 func (u *Update) Start(ctx context.Context, scan Scanner) (*coordinator.Result, error) {
 	job := u.Job
 	err := u.checkVacant()
 	if err != nil {
 		return nil, err
 	}
-	if len(job.Data) == 0 {
-		job.Data = []string{"."}
-	}
 	// The files are listed once, so the copy fails if they are not the ones that were scanned.
-	if job.Catalog, err = catalog.New(job.Data, nil); err != nil {
+	if job.Catalog, err = catalog.New(job.Sources(), nil); err != nil {
 		return nil, err
 	}
 	described, err := coordinator.Describe(ctx, job)
@@ -121,7 +117,8 @@ func (s *state) copy(ctx context.Context, t *segment.Table, source table.Source)
 	}
 	return parallel.Do(ctx, lanes, lanes, func(ctx context.Context, i int) error {
 		w := t.NewWriter(rows)
-		if err := read(ctx, source, table.Whole.Sub(i, lanes), requests, w.Append); err != nil {
+		store := func(vectors []table.Vector, rows int, _ float64) error { return w.Append(vectors, rows) }
+		if err := table.Each(ctx, source, table.Whole.Sub(i, lanes), requests, store); err != nil {
 			return err
 		}
 		return w.Close()

@@ -63,6 +63,11 @@ func AllColumns(c *ring.Cofactor, terms []Term) ([]Column, error) {
 	return expand(c, terms, func(int, int) bool { return false })
 }
 
+// Margin reports whether t has some of the factors of another term, and no others.
+func (t Term) Margin(of Term) bool {
+	return len(t.Factors) > 0 && len(t.Factors) < len(of.Factors) && contains(of.Factors, t.Factors)
+}
+
 func contains(all, some []Factor) bool {
 	return !slices.ContainsFunc(some, func(f Factor) bool {
 		return !slices.ContainsFunc(all, func(g Factor) bool { return g.Identity == f.Identity })

@@ -152,11 +152,7 @@ func margins(terms []design.Term) [][]int {
 	margins := make([][]int, len(terms))
 	for t, term := range terms {
 		for m, other := range terms {
-			within := len(other.Factors) > 0 && len(other.Factors) < len(term.Factors)
-			for _, f := range other.Factors {
-				within = within && slices.ContainsFunc(term.Factors, func(g design.Factor) bool { return g.Identity == f.Identity })
-			}
-			if within {
+			if other.Margin(term) {
 				margins[t] = append(margins[t], m)
 			}
 		}
