@@ -259,6 +259,16 @@ func TestBadJobsNameTheirCause(t *testing.T) {
 	}
 }
 
+func TestAPenaltyRefusesWhatIsTooSmallToSquare(t *testing.T) {
+	data := files(t, "t", "y,x\n1,1\n3,-1\n2,2\n5,-2\n") // The mean of x is zero.
+	for _, formula := range []string{"y ~ I(x * 1e-160)", "y ~ I(x * 1e-170)"} {
+		_, err := Fit(t.Context(), Job{Formula: formula, Data: data, Options: Options{Penalty: "0.01"}})
+		if err == nil || !strings.Contains(err.Error(), "too small to square") {
+			t.Errorf("%s: got %v", formula, err)
+		}
+	}
+}
+
 func TestCancelling(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

@@ -1,6 +1,8 @@
 package design
 
 import (
+	"fmt"
+
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/ring"
 )
@@ -86,4 +88,15 @@ func Recentre(c *ring.Cofactor, a, b Column, product dd.Float, centred bool) dd.
 		return product.Sub(a.Sum(c).Mul(b.Sum(c).Div(c.Count())))
 	}
 	return product.Add(dd.From(a.Pilot(c)).Mul(b.Total(c))).Add(dd.From(b.Pilot(c)).Mul(a.Sum(c)))
+}
+
+// CheckRange keeps a column's sum of squares where products of two sums neither
+// overflow nor lose their low halves.
+func CheckRange(name string, size float64, nonZero bool) error {
+	if !(size < 1e290) {
+		return fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", name)
+	} else if size < 1e-270 && (size > 0 || nonZero) {
+		return fmt.Errorf("%s is too small to square; multiply it by a power of ten, inside I()", name)
+	}
+	return nil
 }

@@ -99,7 +99,7 @@ func newBlock(c *ring.Cofactor, columns []design.Column, start, end int, interce
 		}
 	}
 	for k, own := range b.inverses {
-		if err := checkRange(b.levels[k].Name, own.Hi, b.levels[k].Sum(c).Hi != 0); err != nil {
+		if err := design.CheckRange(b.levels[k].Name, own.Hi, b.levels[k].Sum(c).Hi != 0); err != nil {
 			return nil, err
 		} else if own.Hi > 0 {
 			b.inverses[k] = dd.From(1).Div(own)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cofactor/cofactor/internal/dd"
 	"github.com/cofactor/cofactor/internal/kernel"
+	"github.com/cofactor/cofactor/learn/design"
 )
 
 // A sandwich is what is needed of the covariance S⁻¹MS⁻¹, where M is the meat. It is
@@ -31,7 +32,7 @@ func (x *solution) sandwich(ctx context.Context, f *frame, meat kernel.Rows[dd.F
 		scale := f.scale(j, meat.Row(j)[j])
 		// The meat itself cannot show that it underflowed, so the size that it should have is checked.
 		usual := x.scales[j] / x.c.Rows().Hi * x.residual.Hi
-		if err := checkRange(x.columns[j].Name+" times the residuals", scale+math.Abs(usual), x.scales[j] > 0 && x.residual.Hi > 0); err != nil {
+		if err := design.CheckRange(x.columns[j].Name+" times the residuals", scale+math.Abs(usual), x.scales[j] > 0 && x.residual.Hi > 0); err != nil {
 			return nil, err
 		}
 		for i := j; i < p; i++ {

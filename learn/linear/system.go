@@ -1,7 +1,6 @@
 package linear
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/cofactor/cofactor/internal/dd"
@@ -51,22 +50,11 @@ func newSystem(c *ring.Cofactor, columns []design.Column, centred bool) (*system
 			s.norms[j] = s.spreads[j].Hi + c.Count().Hi*mean*mean
 		}
 		s.counted[j] = a.Indicator && c.Rows() == c.Count() && sum.Hi == math.Round(sum.Hi)
-		if err := checkRange(a.Name, s.norms[j]+s.scales[j], sum.Hi != 0 || s.origins[j] != 0 || s.shifts[j].Hi != 0); err != nil {
+		if err := design.CheckRange(a.Name, s.norms[j]+s.scales[j], sum.Hi != 0 || s.origins[j] != 0 || s.shifts[j].Hi != 0); err != nil {
 			return nil, err
 		}
 	}
 	return s, nil
-}
-
-// checkRange keeps a column's sum of squares where products of two sums neither
-// overflow nor lose their low halves.
-func checkRange(name string, size float64, nonZero bool) error {
-	if !(size < 1e290) {
-		return fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", name)
-	} else if size < 1e-270 && (size > 0 || nonZero) {
-		return fmt.Errorf("%s is too small to square; multiply it by a power of ten, inside I()", name)
-	}
-	return nil
 }
 
 // label returns the place of the label, which is the number of other columns.

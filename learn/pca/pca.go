@@ -45,8 +45,8 @@ func Fit(c *ring.Cofactor, columns []design.Column, rank int, scale bool) (*Anal
 	a, roots, spreads := &Analysis{}, make([]float64, p), make([]float64, p)
 	for j, column := range columns {
 		variation, norm := design.Variation(c, column, column, true).Hi, design.Variation(c, column, column, false).Hi
-		if !(norm < 1e290) {
-			return nil, fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", column.Name)
+		if err := design.CheckRange(column.Name, norm+column.Scale(c), column.Pilot(c) != 0 || column.Sum(c).Hi != 0); err != nil {
+			return nil, err
 		} else if variation > 1e-30*norm { // Less is the rounding of a constant.
 			roots[j] = math.Sqrt(variation)
 		} else if scale {

@@ -84,3 +84,12 @@ func TestAConstantColumn(t *testing.T) {
 		t.Error("one row was accepted")
 	}
 }
+
+func TestColumnsThatCannotBeSquaredAreRefused(t *testing.T) {
+	for unit, want := range map[float64]string{1e-170: "b is too small", 1e-160: "b is too small", 1e150: "b is too large"} {
+		c, columns := sum(mat.NewDense(3, 2, []float64{1, unit, 2, 2 * unit, 4, -3 * unit}))
+		if _, err := Fit(c, columns, 0, false); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("in units of %g: got %v, want %q", unit, err, want)
+		}
+	}
+}

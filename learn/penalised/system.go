@@ -1,7 +1,7 @@
 package penalised
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"slices"
 
@@ -70,10 +70,8 @@ func newSystem(c, whole *ring.Cofactor, r Regression, raw bool) (*System, error)
 			square, scale = design.Product(c, a, a), a.Scale(whole)
 		}
 		mean, norm, variation := a.Total(c).Div(c.Count()), design.Recentre(c, a, a, square, false).Hi, design.Recentre(c, a, a, square, true).Hi
-		if !(norm+scale < 1e290) {
-			return nil, fmt.Errorf("%s is too large to square; divide it by a power of ten, inside I()", a.Name)
-		} else if norm < 1e-270 && mean.Hi != 0 {
-			return nil, fmt.Errorf("%s is too small to square; multiply it by a power of ten, inside I()", a.Name)
+		if err := cmp.Or(design.CheckRange(a.Name, norm+scale, a.Pilot(c) != 0), design.CheckRange(a.Name, norm, mean.Hi != 0)); err != nil {
+			return nil, err
 		}
 		if r.Intercept {
 			s.means[j] = mean
